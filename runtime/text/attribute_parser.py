@@ -1,0 +1,293 @@
+"""Reads attributes and locations."""
+
+from __future__ import annotations
+
+import re
+import sys
+from collections.abc import Callable
+
+from regraft.runtime import dense, literals
+from regraft.runtime.attributes import (
+    ArrayAttr,
+    Attribute,
+    DenseArrayAttr,
+    DenseElementsAttr,
+    DictionaryAttr,
+    DistinctAttr,
+    FloatAttr,
+    IntegerAttr,
+    OpaqueAttr,
+    StringAttr,
+    SymbolRefAttr,
+    TypeAttr,
+    UnitAttr,
+)
+from regraft.runtime.diagnostics import Source
+from regraft.runtime.layouts import StridedLayoutAttr
+from regraft.runtime.locations import (
+    CallSiteLoc,
+    FileLoc,
+    FusedLoc,
+    LocationAttr,
+    NameLoc,
+    UnknownLoc,
+)
+from regraft.runtime.text.affine_parser import AffineParser
+from regraft.runtime.text.scanner import NUMBER, T, deep_stack
+from regraft.runtime.text.type_parser import SYMBOL, TypeParser
+from regraft.runtime.types import F64, I1, I64, FloatType, Type
+
+_DENSE_BODY = rf'(?:[^">/]++|{literals.STRING}|//.*+)*+'
+_PLAIN_FILE_LOCATION = r'"([^"\\\n]*+)":([0-9]{1,9}+):([0-9]{1,9}+)(?=\))'
+
+
+class AttributeParser(TypeParser):
+    """Reads everything but ops."""
+
+    def __init__(self, source: Source) -> None:
+        super().__init__(source)
+        self._distinct: dict[int, Attribute] = {}
+
+    def attribute(self) -> Attribute:
+        first = self.peek()
+        if first.isdigit() or first == "-":
+            return self._number()
+        if first == '"':
+            return StringAttr(self.string(), self._optional_type())
+        if first == "#":
+            return self._alias_or_dialect_attribute()
+        if first == "[":
+            self.descend("[")
+            elements = [self.attribute() for _ in self.items("]")]
+            self.ascend()
+            return ArrayAttr(elements)
+        if first == "{":
+            self.descend("{")
+            entries = self.entries()
+            self.ascend()
+            return DictionaryAttr(entries)
+        if first == "@":
+            return self._symbol_reference()
+        start, word = self.pos, self.peek_word()
+        if word in _KEYWORDS:
+            self.expect(word)
+            return _KEYWORDS[word](self, start)
+        return TypeAttr(self.type("an attribute"))
+
+    def entries(self) -> dict[str, Attribute]:
+        """The rest of a dictionary, after its `{`."""
+        entries: dict[str, Attribute] = {}
+        for _ in self.items("}"):
+            start = self.pos
+            name = self.name("an attribute's name")
+            if not name:
+                raise self.error("an attribute's name cannot be empty", start)
+            if name in entries:
+                raise self.error(f"the attribute '{name}' is given twice", start)
+            entries[name] = self.attribute() if self.accept("=") else UnitAttr()
+        return entries
+
+    def at_alias_definition(self) -> bool:
+        name = SYMBOL.match(self.text, self.pos)
+        return bool(name and re.compile(r"\s*+=").match(self.text, name.end()))
+
+    def alias_definition(self) -> None:
+        """Read `#name = attribute` or `!name = type`."""
+        start = self.pos
+        name = self.take(SYMBOL, "an alias")
+        if "." in name:
+            raise self.error("an alias cannot have a '.' in its name", start)
+        if name in self.aliases:
+            raise self.error(f"redefinition of the alias '{name}'", start)
+        self.expect("=")
+        self.aliases[name] = self.attribute() if name[0] == "#" else self.type()
+
+    def _optional_type(self) -> Type | None:
+        return self.type() if self.accept(":") else None
+
+    def _number(self) -> Attribute:
+        start = self.pos
+        text = self.take(NUMBER, "a number")
+        type = self._optional_type() or (F64 if "." in text else I64)
+        number = self.checked(start, literals.read_number, text, type)
+        if isinstance(type, FloatType):
+            return FloatAttr.from_bits(number, type)
+        return IntegerAttr(number, type)
+
+    def _alias_or_dialect_attribute(self) -> Attribute:
+        if self.at_alias():
+            value: Attribute = self.alias()
+            return value
+        return OpaqueAttr(*self.dialect_text(), type=self._optional_type())
+
+    def _symbol_reference(self) -> Attribute:
+        names: list[str] = []
+        while not names or self.accept("::"):
+            self.expect("@")
+            names.append(self.name("a symbol's name"))
+        return SymbolRefAttr(names[0], names[1:])
+
+    def _dense(self, start: int) -> Attribute:
+        self.expect("<")
+        body = self.take(re.compile(_DENSE_BODY), "elements")
+        self.expect(">")
+        self.expect(":")
+        return self.checked(start, DenseElementsAttr.from_text, body, self.type())
+
+    def _elements_as_text(self, start: int) -> Attribute:
+        if self.peek() != "<":
+            raise self.expected("'<'")
+        pieces = self.bracketed_text(start)
+        self.expect(":")
+        type = self.type()
+        if self.text.startswith("sparse", start):
+            self.checked(start, dense.static_shape, type)
+        return OpaqueAttr(*pieces, type=type)
+
+    def _dense_array(self, start: int) -> Attribute:
+        self.expect("<")
+        type = self.type()
+        numbers: list[int] = []
+        while self.accept("," if numbers else ":"):
+            at, text = self.pos, self.peek_word()
+            if text in ("true", "false"):
+                self.expect(text)
+            elif type is I1:
+                raise self.expected("'true' or 'false'")
+            else:
+                text = self.take(NUMBER, "a number")
+            numbers.append(self.checked(at, literals.read_number, text, type))
+        self.expect(">")
+        return self.checked(start, DenseArrayAttr.from_bits, type, numbers)
+
+    def _strided(self, start: int) -> Attribute:
+        self.expect("<")
+        self.expect("[")
+        strides = [self._stride() for _ in self.items("]")]
+        offset: int | None = 0
+        if self.accept(","):
+            self.expect("offset")
+            self.expect(":")
+            offset = self._stride()
+        self.expect(">")
+        return StridedLayoutAttr(strides, offset)
+
+    def _stride(self) -> int | None:
+        if self.accept("?"):
+            return None
+        return (-1 if self.accept("-") else 1) * self.natural("a stride or offset")
+
+    def _distinct_attribute(self, start: int) -> Attribute:
+        self.expect("[")
+        number = self.natural("a distinct attribute's number", 64)
+        self.expect("]")
+        self.descend("<")
+        value = UnitAttr() if self.peek() == ">" else self.attribute()
+        self.ascend(">")
+        if self._distinct.setdefault(number, value) is not value:
+            raise self.error(f"distinct[{number}] had another value before", start)
+        return DistinctAttr(number, value)
+
+    def _location_attribute(self, start: int) -> Attribute:
+        self.expect("(")
+        location = self.location()
+        self.expect(")")
+        return location
+
+    def location(self) -> Attribute:
+        """What stands in `loc(...)`."""
+        start = self.pos
+        if self.peek() == '"':
+            return self._file_or_name_location()
+        if self.peek() == "#":
+            return self.as_location(self._alias_or_dialect_attribute(), start)
+        if self.accept_word("unknown"):
+            return UnknownLoc()
+        if self.accept_word("callsite"):
+            self.descend("(")
+            callee = self.location()
+            if not self.accept_word("at"):
+                raise self.expected("'at'")
+            caller = self.location()
+            self.ascend(")")
+            return CallSiteLoc(callee, caller)
+        if not self.accept_word("fused"):
+            raise self.expected("a location")
+        metadata = None
+        if self.peek() == "<":
+            self.descend("<")
+            metadata = self.attribute()
+            self.ascend(">")
+        self.descend("[")
+        locations = [self.location() for _ in self.items("]")]
+        self.ascend()
+        return FusedLoc(locations, metadata)
+
+    def as_location(self, attribute: Attribute, start: int) -> Attribute:
+        """`attribute`, which must be a location, or a dialect's and so perhaps one."""
+        if not isinstance(attribute, (LocationAttr, OpaqueAttr)):
+            raise self.error("this attribute is not a location", start)
+        return attribute
+
+    def _file_or_name_location(self) -> Attribute:
+        # With debug info there is one of these for each op.
+        if plain := re.compile(_PLAIN_FILE_LOCATION).match(self.text, self.pos):
+            self.pos = plain.end()
+            return FileLoc(sys.intern(plain[1]), int(plain[2]), int(plain[3]))
+        name = self.string()
+        if self.peek() == "(":
+            self.descend("(")
+            child = self.location()
+            self.ascend(")")
+            return NameLoc(name, child)
+        if not self.accept(":"):
+            return NameLoc(name)
+        line = self.natural("a line number", 32)
+        if not self.accept(":"):
+            return FileLoc(name, line, None)
+        column = self.natural("a column number", 32)
+        if not self.accept_word("to"):
+            return FileLoc(name, line, column)
+        end_line = line if self.peek() == ":" else self.natural("a line number", 32)
+        self.expect(":")
+        return FileLoc(
+            name, line, column, (end_line, self.natural("a column number", 32))
+        )
+
+
+# Each reads on from after its keyword, and is told where that starts.
+_KEYWORDS: dict[str, Callable[[AttributeParser, int], Attribute]] = {
+    "true": lambda parser, start: IntegerAttr(1, I1),
+    "false": lambda parser, start: IntegerAttr(0, I1),
+    "unit": lambda parser, start: UnitAttr(),
+    "affine_map": lambda parser, start: AffineParser(parser).affine_map(),
+    "affine_set": lambda parser, start: AffineParser(parser).integer_set(),
+    "array": AttributeParser._dense_array,
+    "dense": AttributeParser._dense,
+    "dense_resource": AttributeParser._elements_as_text,
+    "distinct": AttributeParser._distinct_attribute,
+    "loc": AttributeParser._location_attribute,
+    "sparse": AttributeParser._elements_as_text,
+    "strided": AttributeParser._strided,
+}
+
+
+def parse_type(text: str | Source) -> Type:
+    """The type that `text` spells."""
+    return _parse_whole(text, AttributeParser.type)
+
+
+def parse_attribute(text: str | Source) -> Attribute:
+    """The attribute that `text` spells."""
+    return _parse_whole(text, AttributeParser.attribute)
+
+
+def _parse_whole(text: str | Source, read: Callable[[AttributeParser], T]) -> T:
+    parser = AttributeParser(Source(text) if isinstance(text, str) else text)
+    with deep_stack():
+        while parser.at_alias_definition():
+            parser.alias_definition()
+        found = read(parser)
+    if parser.peek():
+        raise parser.expected("the end of the text")
+    return found

@@ -1,0 +1,159 @@
+"""A cursor in MLIR text."""
+
+from __future__ import annotations
+
+import re
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TypeVar
+
+from regraft.runtime import literals
+from regraft.runtime.diagnostics import Diagnostic, RegraftError, Source
+
+T = TypeVar("T")
+
+MAX_DEPTH = 1000
+"""How deep regions may nest, and attributes and types."""
+
+SUFFIX_NAME = r"(?:[0-9]++|[A-Za-z_$.-][A-Za-z0-9_$.-]*+)"
+"""What follows `%`, `^`, `#` or `!`."""
+
+BARE_NAME = re.compile(literals.BARE_NAME)
+NUMBER = re.compile(literals.NUMBER)
+_STRING = re.compile(literals.STRING)
+_SPACE = re.compile(r"(?:[ \t\n\r]++|//.*+)*+")
+
+# Enough for attributes nested to the limit in regions nested to the limit.
+_FRAMES = 12 * MAX_DEPTH
+
+
+@contextmanager
+def deep_stack() -> Iterator[None]:
+    """Let recursive descent reach `MAX_DEPTH`. Calls within Python use no C stack."""
+    sys.setrecursionlimit(sys.getrecursionlimit() + _FRAMES)
+    try:
+        yield
+    finally:
+        sys.setrecursionlimit(sys.getrecursionlimit() - _FRAMES)
+
+
+class Scanner:
+    """Between calls, `pos` is at the start of a token or at the end of the text."""
+
+    def __init__(self, source: Source) -> None:
+        self.source = source
+        self.text = source.text
+        self.pos = 0
+        self._depth = 0
+        self.move_to(0)
+
+    def move_to(self, pos: int) -> None:
+        """Go to the first token at or after `pos`."""
+        if self.text[pos : pos + 1] in " \n/\t\r":
+            space = _SPACE.match(self.text, pos)
+            assert space
+            pos = space.end()
+        self.pos = pos
+
+    def peek(self) -> str:
+        """The next character, or nothing at the end."""
+        return self.text[self.pos : self.pos + 1]
+
+    def accept(self, mark: str) -> bool:
+        """Step over the punctuation `mark`, if it is next."""
+        if not self.text.startswith(mark, self.pos):
+            return False
+        self.move_to(self.pos + len(mark))
+        return True
+
+    def expect(self, mark: str) -> None:
+        if not self.accept(mark):
+            raise self.expected(f"'{mark}'")
+
+    def peek_word(self) -> str:
+        """The bare name that is next, or nothing."""
+        found = BARE_NAME.match(self.text, self.pos)
+        return found[0] if found else ""
+
+    def accept_word(self, word: str) -> bool:
+        return (
+            self.text.startswith(word, self.pos)
+            and self.peek_word() == word
+            and self.accept(word)
+        )
+
+    def take(self, token: re.Pattern[str], what: str) -> str:
+        """The text of the next token, which must match."""
+        found = token.match(self.text, self.pos)
+        if found is None:
+            raise self.expected(what)
+        self.move_to(found.end())
+        return found[0]
+
+    def string(self) -> str:
+        start = self.pos
+        if self.peek() == '"' and not _STRING.match(self.text, start):
+            raise self.error("this string is not closed")
+        return self.checked(start, literals.unquote, self.take(_STRING, "a string"))
+
+    def name(self, what: str) -> str:
+        """A bare or quoted name."""
+        return self.string() if self.peek() == '"' else self.take(BARE_NAME, what)
+
+    def natural(self, what: str, bits: int = 63) -> int:
+        """An integer without a sign that fits in `bits`."""
+        start = self.pos
+        text = self.take(NUMBER, what)
+        if "." in text or "-" in text:
+            self.pos = start
+            raise self.expected(what)
+        value = self.checked(start, literals.read_natural, text)
+        if value >> bits:
+            raise self.error(f"this is too large for {what}", start)
+        return value
+
+    def items(self, closer: str) -> Iterator[None]:
+        """Yield at each item of a list with commas, then step over `closer`."""
+        if self.accept(closer):
+            return
+        yield
+        while not self.accept(closer):
+            if not self.accept(","):
+                raise self.expected(f"',' or '{closer}'")
+            yield
+
+    def descend(self, opener: str) -> None:
+        """Step over `opener` into one more level of attributes or types."""
+        self._depth += 1
+        if self._depth > MAX_DEPTH:
+            raise self.error(f"attributes and types nest at most {MAX_DEPTH} deep")
+        self.expect(opener)
+
+    def ascend(self, closer: str = "") -> None:
+        """Leave a level, over `closer` unless `items` has taken it."""
+        self._depth -= 1
+        if closer:
+            self.expect(closer)
+
+    def checked(self, start: int, make: Callable[..., T], *arguments: object) -> T:
+        """Call `make`. Its ValueError becomes an error at `start`."""
+        try:
+            return make(*arguments)
+        except ValueError as error:
+            raise self.error(str(error), start) from None
+
+    def error(
+        self, message: str, start: int | None = None, *notes: Diagnostic
+    ) -> RegraftError:
+        place = self.source.place(self.pos if start is None else start)
+        return RegraftError.at(place, message, *notes)
+
+    def expected(self, what: str) -> RegraftError:
+        """The error for a next token that is not `what`."""
+        if not self.peek():
+            end = len(self.text.rstrip())
+            return self.error(f"expected {what}, found the end of the text", end)
+        return self.error(
+            f"expected {what}, found {self.peek_word()[:40] or self.peek()!r}"
+        )
