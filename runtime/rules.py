@@ -23,8 +23,8 @@ class Undefined(Exception):
 class Mismatch:
     """The first test that an op fails. It is falsy.
 
-    `test` says what was expected, and `step` finds its line in `Rule.places`. `found` is
-    the thing found, a dict from variable names to values, an `Undefined`, or `...`.
+    `test` says what was expected, and `step` finds its line in `Rule.places`. `found`
+    is the thing found, a dict of variables and values, an `Undefined`, or `...`.
     """
 
     __slots__ = ("found", "step", "test")
@@ -93,7 +93,7 @@ class Rule(Located):
             cls.places = {0: f"{frame.f_code.co_filename}:{frame.f_lineno}"}
 
     def explain(self, op: Operation, rewriter: Rewriter) -> Mismatch | None:
-        """Why the rule does not apply to `op`, or None if it does. Nothing is edited."""
+        """Why the rule does not apply to `op`, or None if it does. Edits nothing."""
         if self.roots and op.name not in self.roots:
             names = " or ".join(f"'{name}'" for name in self.roots)
             return Mismatch(0, f"the op is {names}", op)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from types import MappingProxyType
 from typing import TYPE_CHECKING, TypeAlias
 
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 Shortlist: TypeAlias = tuple[type[Rule], ...]
 Matcher: TypeAlias = "Callable[[Operation, Rewriter], Shortlist]"
-"""The merged match tree of one root op: the rules whose structural tests an op passes."""
+"""The match tree of one root name: the rules whose structural tests an op passes."""
 
 _Member: TypeAlias = Rule | type[Rule]
 
@@ -44,6 +44,8 @@ class RuleSet:
         self._matchers = {root: {matcher: None} for root, matcher in matchers.items()}
         # The pairs of a rule and a root name for which some matcher speaks.
         self._screened: set[tuple[_Member, str]] = set()
+        # Two indices, filled on demand.
+        self._by_dialect: dict[str, list[Materializer]] = {}
         self._by_root: dict[str | None, list[tuple[int, _Member]]] = {}
         for member in members:
             if isinstance(member, RuleSet):
@@ -117,7 +119,7 @@ class RuleSet:
         errors = [
             Diagnostic(
                 "error",
-                f"native {native.kind} '{native.name}', which rule '{rule.name}' calls, "
+                f"native {native.kind} '{native.name}', which '{rule.name}' calls, "
                 "has no Python function; define one of that name in a module and pass "
                 "it with --natives",
                 native.place() or rule.place(),
@@ -131,6 +133,16 @@ class RuleSet:
     def _bodiless_natives(self) -> dict[Native, Rule]:
         """Each with a rule that calls it."""
         return {n: rule for rule in self for n in rule.natives if n.function is None}
+
+    def materializers(self, dialect: str) -> Sequence[Materializer]:
+        """Those of one dialect, in the order given."""
+        if dialect not in self._by_dialect:
+            self._by_dialect[dialect] = [
+                rule
+                for rule in self
+                if isinstance(rule, Materializer) and rule.dialect == dialect
+            ]
+        return self._by_dialect[dialect]
 
     def matcher(self, root: str) -> Matcher | None:
         """The filter whose answer `candidates` takes, if ops of this name have one."""

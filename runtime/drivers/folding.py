@@ -1,0 +1,102 @@
+"""Carrying out a fold at once, as the drivers without rollback do."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from regraft.runtime.attributes import Attribute
+from regraft.runtime.ir import Operation, Value
+from regraft.runtime.rules import Fold, Materializer, Undefined
+from regraft.runtime.types import OpaqueType
+
+if TYPE_CHECKING:
+    from regraft.runtime.rewriter import Rewriter
+
+_Target = Value | Attribute
+
+
+def apply_fold(fold: Fold, op: Operation, rewriter: Rewriter) -> None:
+    """Try `fold` on `op`. If a needed value cannot be had, only in-place edits stay."""
+    answer = fold.fold(op, rewriter)
+    if not answer or answer is True:
+        return
+    targets = _targets(op, answer, rewriter)
+    whole = len(targets) == len(op.results)
+    needed = {
+        result: target
+        for result, target in targets.items()
+        if result.uses and (whole or not _is_used_too_early(result, target))
+    }
+    builders = _builders(op, needed, rewriter)
+    if builders is None:
+        return
+    rewriter.set_insertion_point_before(op)
+    values: dict[Value, Value] = {}
+    for result, target in needed.items():
+        if isinstance(target, Attribute):
+            target = rewriter.materialize(builders[result], target, result.type)
+        values[result] = target
+    if whole:
+        rewriter.replace(op, [values.get(result) for result in op.results])
+    else:
+        for result, value in values.items():
+            rewriter.replace_uses(result, value)
+
+
+def _targets(op: Operation, answer: object, rewriter: Rewriter) -> dict[Value, _Target]:
+    """What the results that are not kept become."""
+    if not isinstance(answer, tuple | list) or len(answer) != len(op.results):
+        raise rewriter.error(
+            f"a fold must give one entry for each of the {len(op.results)} results, "
+            f"not {answer!r}"
+        )
+    targets: dict[Value, _Target] = {}
+    for result, target in zip(op.results, answer, strict=True):
+        if isinstance(target, Value):
+            # Another result of the op will do only if that one stays.
+            if target.op is not op or (
+                target is not result and answer[target.index] in (None, target)
+            ):
+                targets[result] = target
+        elif isinstance(target, Attribute):
+            if not (
+                rewriter.has_trait(op, "constant") and op.get_attr("value") is target
+            ):
+                targets[result] = target
+        elif target is not None:
+            raise rewriter.error(f"{target!r} is not a value, an attribute or None")
+    return targets
+
+
+def _is_used_too_early(result: Value, target: _Target) -> bool:
+    """Whether a use is in or before the definition of `target`, as in a graph."""
+    definer = target.op if isinstance(target, Value) else None
+    return definer is not None and any(
+        user.parent is definer.parent and not definer.is_before(user)
+        for user in result.uses
+    )
+
+
+def _builders(
+    op: Operation, needed: dict[Value, _Target], rewriter: Rewriter
+) -> dict[Value, Materializer] | None:
+    """A materializer for each constant, or None unless all is there and well typed."""
+    builders = {}
+    for result, target in needed.items():
+        if isinstance(target, Value):
+            if target.type is not result.type:
+                return None
+            continue
+        # Only a dialect knows which attributes stand for values of its own types.
+        if (
+            target.type not in (None, result.type)
+            and type(result.type) is not OpaqueType
+        ):
+            return None
+        try:
+            builders[result] = rewriter.find_materializer(
+                op.dialect, target, result.type
+            )
+        except Undefined:
+            return None
+    return builders

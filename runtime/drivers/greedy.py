@@ -1,0 +1,171 @@
+"""The greedy driver, and its two smaller forms: a list of ops, and a single walk."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Literal
+
+from regraft.runtime.collector import paused_collector
+from regraft.runtime.drivers.budget import Budget, Progress
+from regraft.runtime.drivers.cleanup import erase_unreachable_blocks, share_constants
+from regraft.runtime.drivers.result import Result
+from regraft.runtime.drivers.scope import Scope
+from regraft.runtime.drivers.worklist import Worklist
+from regraft.runtime.ir import Operation, Region
+from regraft.runtime.rewriter import Rewriter
+from regraft.runtime.rules import Rule
+from regraft.runtime.ruleset import RuleSet
+
+if TYPE_CHECKING:
+    from regraft.runtime.editor import Record
+    from regraft.runtime.listener import Listener
+
+Rules = RuleSet | Iterable[Rule | type[Rule] | RuleSet]
+
+
+def apply_greedy(
+    target: Operation | Region,
+    rules: Rules,
+    *,
+    order: Literal["top-down", "bottom-up"] = "top-down",
+    max_iterations: int | None = None,
+    max_rewrites: int | None = None,
+    cleanup: bool = True,
+    listener: Listener | None = None,
+    progress: Progress | None = None,
+) -> Result:
+    """Apply rules to the ops inside `target`, in sweeps, until one changes nothing."""
+    _check_choice("order", order, "top-down", "bottom-up")
+    if max_iterations is not None and max_iterations < 1:
+        raise ValueError("max_iterations must be at least 1")
+    rewriter, scope = _rewriter(rules, listener), _scope_inside(target)
+    with paused_collector():
+        ops = scope.walk()
+        budget = Budget(len(ops), max_rewrites, progress)
+        worklist = Worklist(rewriter, scope, budget, erase_dead=cleanup, ancestors=True)
+        changed = converged = False
+        sweeps = 0
+        while not converged:
+            if cleanup and _clean(ops, scope, rewriter):
+                changed, ops = True, scope.walk()
+            if sweeps == max_iterations:
+                break
+            sweeps += 1
+            if worklist.run(reversed(ops) if order == "top-down" else _post_order(ops)):
+                changed, ops = True, scope.walk()
+            else:
+                converged = True
+    return Result(changed=changed, converged=converged, applied=budget.by_name())
+
+
+def apply_to_ops(
+    ops: Iterable[Operation],
+    rules: Rules,
+    *,
+    strictness: Literal["any", "existing-and-new", "existing"] = "any",
+    max_rewrites: int | None = None,
+    cleanup: bool = True,
+    listener: Listener | None = None,
+    progress: Progress | None = None,
+) -> Result:
+    """Apply rules to `ops` in order, and to what edits affect, but no ancestors.
+
+    `strictness` says which of those may be visited. None is outside the closest region
+    around all of `ops`. Cleanup here only erases dead ops.
+    """
+    _check_choice("strictness", strictness, "any", "existing-and-new", "existing")
+    allowed = dict.fromkeys(ops)
+
+    def admit(record: Record) -> list[Operation]:
+        if strictness == "existing-and-new":
+            allowed.update(dict.fromkeys(record.created))
+        return [op for op in (*record.released, *record.touched) if op in allowed]
+
+    budget = Budget(len(allowed), max_rewrites, progress)
+    worklist = Worklist(
+        _rewriter(rules, listener),
+        _scope_around(allowed),
+        budget,
+        erase_dead=cleanup,
+        ancestors=False,
+        admit=None if strictness == "any" else admit,
+    )
+    with paused_collector():
+        changed = worklist.run(reversed(allowed))
+    return Result(changed=changed, converged=True, applied=budget.by_name())
+
+
+def apply_walk(
+    target: Operation | Region,
+    rules: Rules,
+    *,
+    listener: Listener | None = None,
+    progress: Progress | None = None,
+) -> Result:
+    """Try the rules once on each op inside `target`, in post-order, with no cleanup.
+
+    New ops are not visited, so the walk has converged only if it changed nothing.
+    """
+    rewriter, scope = _rewriter(rules, listener), _scope_inside(target)
+    with paused_collector():
+        ops = _post_order(scope.walk())
+        budget = Budget(len(ops), len(ops), progress)
+        changed = Worklist(
+            rewriter,
+            scope,
+            budget,
+            erase_dead=False,
+            ancestors=False,
+            admit=lambda _: (),
+        ).run(reversed(ops))
+    return Result(changed=changed, converged=not changed, applied=budget.by_name())
+
+
+def _check_choice(option: str, given: str, *choices: str) -> None:
+    if given not in choices:
+        raise ValueError(f"{option} must be one of {choices}, not {given!r}")
+
+
+def _rewriter(rules: Rules, listener: Listener | None) -> Rewriter:
+    rule_set = rules if isinstance(rules, RuleSet) else RuleSet(rules)
+    return Rewriter(rule_set, listener=listener)
+
+
+def _scope_inside(target: Operation | Region) -> Scope:
+    return Scope([target] if isinstance(target, Region) else target.regions)
+
+
+def _scope_around(ops: Iterable[Operation]) -> Scope:
+    """The closest region around all of `ops`, or else their outermost ones."""
+    paths: dict[Region, list[Region]] = {}
+    for op in ops:
+        if op.parent is None or op.parent.parent is None:
+            raise ValueError(f"{op!r} is in no region")
+        if op.parent.parent not in paths:
+            blocks = [around.parent for around in (op, *op.ancestors())]
+            paths[op.parent.parent] = [b.parent for b in blocks[::-1] if b and b.parent]
+    common = [
+        level[0] for level in zip(*paths.values(), strict=False) if len(set(level)) == 1
+    ]
+    return Scope(common[-1:] or [path[0] for path in paths.values()])
+
+
+def _clean(ops: list[Operation], scope: Scope, rewriter: Rewriter) -> bool:
+    """The cleanup between sweeps. True if it changed anything."""
+    rewriter.rule = rewriter.root = None
+    erase_unreachable_blocks(ops, scope, rewriter)
+    share_constants(ops, scope, rewriter)
+    changed = rewriter.record.changed
+    rewriter.record.clear()
+    return changed
+
+
+def _post_order(pre_order: list[Operation]) -> list[Operation]:
+    found: list[Operation] = []
+    open_ops: list[Operation] = []
+    for op in pre_order:
+        parent = op.parent_op
+        while open_ops and open_ops[-1] is not parent:
+            found.append(open_ops.pop())
+        open_ops.append(op)
+    return found + open_ops[::-1]

@@ -1,0 +1,300 @@
+"""The edits that rules make, under every driver.
+
+Each is checked first, and then made at once from the primitives of `Editor`. An edit
+that would change nothing is not made, so it counts as no progress.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from types import EllipsisType
+from typing import TYPE_CHECKING
+
+from regraft.runtime.attributes import Attribute
+from regraft.runtime.builder import Builder, WouldEdit
+from regraft.runtime.faults import note_at
+from regraft.runtime.ir import NO_ATTRIBUTES, SEVERAL, Block, Operation, Region, Value
+from regraft.runtime.types import Type
+
+if TYPE_CHECKING:
+    from regraft.runtime.diagnostics import RegraftError
+    from regraft.runtime.locations import Location
+
+_allocate = object.__new__
+
+
+class Rewriter(Builder):
+    """Builds, replaces, erases, edits and moves ops."""
+
+    __slots__ = ()
+
+    # Replacing and erasing.
+
+    def replace(
+        self, op: Operation, values: Sequence[Value | None] | Operation
+    ) -> None:
+        """Give the uses of each result to a value, and erase `op`.
+
+        None will do for an unused result. Replacing an op with itself changes nothing.
+        """
+        if self.dry_run:
+            raise WouldEdit
+        if op.parent is None:
+            self._block_of(op)
+        if isinstance(values, Operation):
+            self._block_of(values)
+            if values is op:
+                return
+            values = values.results
+        results = op.results
+        if len(values) != len(results):
+            counts = f"{len(results)} results, but the replacement has {len(values)}"
+            raise self.error(f"'{op.name}' has {counts}")
+        for old in results:
+            new = values[old.index]
+            if new is None:
+                if old.uses:
+                    raise self._still_used(op, next(iter(old.uses)))
+                continue
+            producer = new.op
+            if producer is op and tuple(values) == results:
+                return
+            if op.regions or (
+                producer is not None
+                and (producer is op or producer.erased or producer in old.uses)
+            ):
+                self._check_replacement(op, old, new)
+        if self.listener is not None:
+            self.listener.op_replaced(op, values)
+        for old in results:
+            new = values[old.index]
+            if old.uses and new is not None:
+                self.redirect(old, new)
+        self.discard(op)
+
+    def _check_replacement(self, op: Operation, old: Value, new: Value) -> None:
+        self._check_values([new])
+        owner = new.op or (new.block.parent_op if new.block else None)
+        if owner is not None and op.contains(owner):
+            raise self.error(
+                f"'{op.name}' cannot be replaced with a value that it defines"
+            )
+        if new.op in old.uses and (around := op.parent_op) is not None:
+            known = around.name in self.definitions
+            if known and not self.has_trait(around, "graph_regions"):
+                raise self.error(
+                    f"the replacement of '{op.name}' would use its own result"
+                )
+
+    def replace_with_new(
+        self,
+        op: Operation,
+        name: str,
+        operands: list[Value],
+        result_types: list[Type] | None = None,
+        attributes: Mapping[str, Attribute] = NO_ATTRIBUTES,
+        properties: Mapping[str, Attribute] = NO_ATTRIBUTES,
+        location: Location | EllipsisType = ...,
+    ) -> Operation:
+        """Replace `op` with a new op in its place, by default with its result types.
+
+        The new op may take over the very `Value` objects of the old one.
+        """
+        block, results, old_operands = op.parent, op.results, op.operands
+        if (
+            block is None
+            or self.listener is not None
+            or self.dry_run
+            or op.regions
+            or op.successors
+            or (result_types is not None and result_types != [r.type for r in results])
+            or not (operands == old_operands or self._are_clear_of(op, operands))
+        ):
+            return self._create_and_replace(
+                op, name, operands, result_types, attributes, properties, location
+            )
+        # A lowering is little but this call, so the primitives are fused: the new op
+        # takes the results and the links of the old one, and no user is edited.
+        if attributes:
+            attributes, properties = self._split(name, attributes, properties)
+        new = _allocate(Operation)
+        new.name = name
+        new.results = results
+        new.attributes = attributes
+        new.properties = properties
+        new.regions = new.successors = ()
+        new.location = op.location if location is ... else location
+        new.erased = False
+        new.order = op.order
+        new.parent = block
+        new.prev = before = op.prev
+        new.next = after = op.next
+        if before is None:
+            block.first = new
+        else:
+            before.next = new
+        if after is None:
+            block.last = new
+        else:
+            after.prev = new
+        op.parent = op.prev = op.next = None
+        if self.cursor is op:
+            self.cursor = after or block
+        record = self.record
+        record.changed = op.erased = True
+        record.created.append(new)
+        touched = record.touched
+        touched[new] = 0
+        for result in results:
+            result.op = new
+            touched |= result.uses
+        if operands == old_operands:
+            new.operands = old_operands
+            for value in old_operands:
+                uses = value.uses
+                uses[new] = uses.pop(op, SEVERAL)
+        else:
+            new.operands = [*operands]
+            new.add_uses()
+            for value in old_operands:
+                uses = value.uses
+                uses.pop(op, None)
+                if new not in uses:
+                    self._release(value)
+        return new
+
+    @staticmethod
+    def _are_clear_of(op: Operation, values: list[Value]) -> bool:
+        """Whether no value comes from `op` or from an erased op."""
+        for value in values:
+            producer = value.op
+            if producer is not None and (producer is op or producer.erased):
+                return False
+        return True
+
+    def _create_and_replace(
+        self,
+        op: Operation,
+        name: str,
+        operands: list[Value],
+        types: list[Type] | None,
+        attributes: Mapping[str, Attribute],
+        properties: Mapping[str, Attribute],
+        location: Location | EllipsisType,
+    ) -> Operation:
+        types = [result.type for result in op.results] if types is None else types
+        location = op.location if location is ... else location
+        cursor, self.cursor = self.cursor, op
+        new = self.create(
+            name, operands, types, attributes, properties=properties, location=location
+        )
+        self.cursor = cursor
+        self.replace(op, new)
+        return new
+
+    def erase(self, op: Operation) -> None:
+        """Erase an op, whose results must be unused, and all that is in it."""
+        if self.dry_run:
+            raise WouldEdit
+        self.check_erasable(op)
+        self.discard(op)
+
+    def check_erasable(
+        self, op: Operation, ignoring: tuple[Operation, ...] = ()
+    ) -> None:
+        """Raise `erase`'s error if `op` has a user outside itself and `ignoring`."""
+        self._block_of(op)
+        for result in op.results:
+            for user in result.uses:
+                if not any(gone.contains(user) for gone in (op, *ignoring)):
+                    raise self._still_used(op, user)
+
+    def replace_uses(self, old: Value, new: Value) -> None:
+        """Make the users of `old` use `new`."""
+        if self.dry_run:
+            raise WouldEdit
+        self._check_values([old, new])
+        if old is not new and old.uses:
+            self.redirect(old, new)
+            self._release(old)
+
+    def _still_used(self, op: Operation, user: Operation) -> RegraftError:
+        return self.error(
+            f"cannot erase '{op.name}', which '{user.name}' still uses",
+            note_at(user, f"'{user.name}' uses it here"),
+        )
+
+    # Editing in place.
+
+    def set_operands(self, op: Operation, values: Iterable[Value]) -> None:
+        self._check_editable(op)
+        operands = list(values)
+        self._check_values(operands)
+        if operands != op.operands:
+            self.assign_operands(op, operands)
+
+    def set_attr(self, op: Operation, name: str, value: Attribute) -> None:
+        """Set a property or attribute. A new one is a property if it is declared."""
+        self._check_editable(op)
+        _, declared = self._split(op.name, {name: value}, NO_ATTRIBUTES)
+        if op.get_attr(name) is value:
+            return
+        if name in op.properties or (declared and name not in op.attributes):
+            self.assign_attributes(op, op.attributes, {**op.properties, name: value})
+        else:
+            self.assign_attributes(op, {**op.attributes, name: value}, op.properties)
+
+    def unset_attr(self, op: Operation, name: str) -> None:
+        """Remove a property or attribute, if the op has it."""
+        self._check_editable(op)
+        if op.get_attr(name) is not None:
+            attributes, properties = {**op.attributes}, {**op.properties}
+            attributes.pop(name, None)
+            properties.pop(name, None)
+            self.assign_attributes(op, attributes, properties)
+
+    def move_before(self, op: Operation, anchor: Operation) -> None:
+        self._move(op, self._block_of(anchor), anchor)
+
+    def move_after(self, op: Operation, anchor: Operation) -> None:
+        self._move(op, self._block_of(anchor), anchor.next)
+
+    def _move(self, op: Operation, block: Block, before: Operation | None) -> None:
+        self._check_editable(op)
+        in_place = self._block_of(op) is block and before in (op, op.next)
+        if not in_place:
+            self._check_outside(op.regions, block)
+            self.move(op, block, before)
+
+    def inline(
+        self,
+        region: Region,
+        before: Operation,
+        arguments: Sequence[Value] = (),
+        *,
+        keep_last: bool | None = None,
+    ) -> None:
+        """Move the ops of a region of one block before an op.
+
+        `arguments` take over from the block's. The last op stays behind if `keep_last`
+        says so; by default, if it is known to be a terminator.
+        """
+        self._check_editable(region.parent or before)
+        target, block = self._block_of(before), region.first
+        if block is None:
+            return
+        if block.next is not None:
+            raise self.error("only a region of one block can be inlined")
+        self._check_outside([region], target)
+        if len(arguments) != len(block.arguments) and (
+            arguments or any(argument.uses for argument in block.arguments)
+        ):
+            counts = f"{len(block.arguments)} arguments, but {len(arguments)} are given"
+            raise self.error(f"the inlined block has {counts}")
+        for argument, value in zip(block.arguments, arguments, strict=False):
+            self.replace_uses(argument, value)
+        ops = block.ops
+        if keep_last is None and ops:
+            keep_last = self.has_trait(ops[-1], "terminator")
+        for op in ops[:-1] if keep_last else ops:
+            self.move(op, target, before)
