@@ -242,8 +242,11 @@ class Lowering:
         """
         keyword = _prefix(span, "where")
         is_call = self._defines_where
-        if isinstance(condition, tree.TupleExpr):
-            elements = condition.elements
+        head = condition
+        while isinstance(head, tree.Member):
+            head = head.base
+        if isinstance(head, tree.TupleExpr):
+            elements = head.elements
             touches = condition.span.start == keyword.span.end
             is_call |= len(elements) != 1 or (
                 touches and isinstance(elements[0], _ENTITIES)
@@ -256,7 +259,7 @@ class Lowering:
     ) -> tree.Statement:
         operands = None
         if isinstance(target, tree.Call):
-            target, operands = target.callee, target.arguments
+            operands, target = target.arguments, target.callee
         elif not entries:
             return _unfinished(span, "set", target, "'(operands)' or '{attributes}'")
         if not isinstance(target, tree.Name | tree.TupleExpr):

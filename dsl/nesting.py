@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from threading import Lock
 
 from regraft.dsl import tree
-from regraft.dsl.tokens import Token
+from regraft.dsl.tokens import Token, words
 from regraft.runtime.diagnostics import Place, RegraftError, Source
 
 MAX_DEPTH = 100
@@ -21,8 +21,8 @@ _FRAMES = 40 * _MAX_BRACKETS
 
 _OPENING = frozenset("([{")
 _CLOSING = frozenset(")]}")
-_DEEPENING = frozenset([*"+-*/%&|^~.([", "<<", ">>", "not", "if"])
-_SEPARATING = frozenset([*",;{", "and", "or"])
+_DEEPENING = words("+ - * / % & | ^ ~ << >> . ( [ not if")
+_SEPARATING = words(", ; { and or")
 _BODIES = (tree.Rewrite, tree.FoldTo, tree.Group, tree.Table)
 _LEAVES = (tree.Name, tree.Scalar, tree.MlirLiteral)
 
@@ -31,7 +31,7 @@ _recursion_limit = Lock()
 
 def too_deep(place: Place) -> RegraftError:
     """The error for what is past the limit."""
-    message = f"this is nested more than {MAX_DEPTH} deep; name a part of it with 'let'"
+    message = f"this is nested more than {MAX_DEPTH} deep; split it up"
     return RegraftError.at(place, message)
 
 

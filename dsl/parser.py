@@ -17,6 +17,7 @@ from regraft.dsl.lower import Lowering, Parsed
 from regraft.dsl.recovery import Outline
 from regraft.dsl.syntax_errors import explain
 from regraft.dsl.tokens import Excerpt, Token, tokenize
+from regraft.runtime.collector import paused_collector
 from regraft.runtime.diagnostics import Diagnostic, RegraftError, Source
 
 _Root = TypeVar("_Root", bound=tree.Node)
@@ -41,7 +42,7 @@ def parse_expression(source: Source) -> tree.Expr:
 
 @cache
 def _metamodel(start: str) -> Any:
-    """The grammar, compiled to read the rule `start`. textX starts at the first rule."""
+    """The grammar with `start` put first, since textX reads only its first rule."""
     from textx import metamodel_from_str
 
     grammar = Path(__file__).with_name("grammar.tx").read_text(encoding="utf-8")
@@ -109,7 +110,7 @@ class _Reader:
         excerpt = Excerpt(self.source, tokens)
         metamodel = _metamodel(rule)
         try:
-            with nesting.room_to_recurse():
+            with nesting.room_to_recurse(), paused_collector():
                 parsed = metamodel.model_from_str(excerpt.text)
                 root = build(Lowering(excerpt, self._docs), parsed.root)
         except TextXSyntaxError as error:

@@ -8,15 +8,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from regraft.dsl.syntax_errors import DECLARATION_WORDS
-from regraft.dsl.tokens import Token
+from regraft.dsl.tokens import Token, words
 from regraft.runtime.diagnostics import Source
 
 # These also occur inside declarations, so only their indentation tells.
-_ALSO_INSIDE = frozenset(["Constraint", "Rewrite", "Function", "for"])
-# After these, a word is a part of what came before.
-_CONTINUING = frozenset([*".<|,(:=", "->", "=>", "let", "not"])
+_ALSO_INSIDE = words("Constraint Rewrite Function for")
 # Before these, a word that is not reserved is a variable.
-_AFTER_A_NAME = frozenset("with to is in before after and or if else for".split())
+_AFTER_A_NAME = words("with to is in before after and or if else for")
 
 
 class Outline:
@@ -76,9 +74,9 @@ class Outline:
             return False
         if self._is_outdented(index, start):
             return True
-        return not (
-            self.text(index) in _ALSO_INSIDE or self.text(index - 1) in _CONTINUING
-        )
+        if self.text(index) in _ALSO_INSIDE:
+            return False
+        return self.text(index - 1) in ("{", "}", ";")
 
     def _is_declaration(self, index: int) -> bool:
         """Whether the token is a declaration's keyword, and is used as one."""

@@ -5,25 +5,21 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from regraft.dsl.tokens import Excerpt, Token
+from regraft.dsl.tokens import RESERVED, Excerpt, Token, words
 from regraft.runtime.diagnostics import RegraftError, closest, did_you_mean
 
-DECLARATION_WORDS = frozenset(
-    "Pattern Fold Constraint Rewrite Function Materializer Op Rules use for import".split()
+DECLARATION_WORDS = words(
+    "Pattern Fold Constraint Rewrite Function Materializer Op Rules use for import"
 )
-_STATEMENT_WORDS = frozenset(
-    "let replace rewrite erase return where fold set unset move inline".split()
-)
-_RESERVED = frozenset(
-    "Attr Constraint Op OpName Pattern Rewrite Type TypeRange Value ValueRange "
-    "erase let not replace return rewrite with".split()
+_STATEMENT_WORDS = words(
+    "let replace rewrite erase return where fold set unset move inline"
 )
 
 # What the regex rules of the grammar stand for. The others are lookaheads, or come up
 # only beside one of these.
 _PHRASES = {
     "HelperKind": "a declaration",
-    "VariableWord": "an expression",
+    "Numeral": "an expression",
     "PlainConstraintWord": "a constraint",
     "NameWord": "a name",
     "KeyWord": "a name",
@@ -32,13 +28,13 @@ _PHRASES = {
     "OpNameWord": "an op name",
     "QuotedOrBlock": "a string",
     "Equals": "'='",
-    "Returns": "'->'",
+    "StatementEnd": "';'",
 }
 # Where the key is expected, the values go without saying.
 _IMPLIED = {
     "'let'": {"an expression", "'('", *(f"'{word}'" for word in _STATEMENT_WORDS)},
     "a declaration": {f"'{word}'" for word in DECLARATION_WORDS},
-    "an expression": {"'('"},
+    "an expression": {"'('", "a name"},
     "a constraint": {"'('", "'['"},
     "a name": {"a string", "'_'"},
     "'python'": {"a string", "'python'"},
@@ -62,20 +58,19 @@ def explain(
     if found and index < len(tokens) and (fault := _fault_in(found)):
         return RegraftError.at(source.place(found.start), fault)
 
-    expected = list(dict.fromkeys(map(_label, rules)))
+    expected = list(dict.fromkeys(label for rule in rules for label in _labels(rule)))
     phrases = _phrases(expected)
     hint = _hint(expected, found)
     wanted = _one_of(phrases)
-    if phrases == ["';'"] and "SuffixStart" in expected:
+    if phrases == ["';'"] and "StatementEnd" in expected:
         wanted += " after the statement"
         if misspelt := _misspelt_statement(excerpt, index):
             return misspelt
 
     # What is missing at the end of a line is shown there, not on the next line.
     previous_end = tokens[index - 1].end if index else 0
-    if found is None or index == len(tokens):
-        place = source.place(previous_end)
-    elif "';'" in phrases and "\n" in source.text[previous_end : found.start]:
+    ends_line = found is not None and "\n" in source.text[previous_end : found.start]
+    if found is None or index == len(tokens) or (ends_line and "';'" in phrases):
         place = source.place(previous_end)
     else:
         place = source.place(found.start, found.end - found.start)
@@ -97,12 +92,12 @@ def _fault_in(token: Token) -> str | None:
     return f"unexpected character {text!r}"
 
 
-def _label(rule: Any) -> str:
-    """The phrase for a terminal rule, else the rule's name, else its quoted text."""
+def _labels(rule: Any) -> list[str]:
+    """A terminal rule's name and its phrase. A bare keyword or sign is just quoted."""
     name: str = rule.rule_name
     if name and name != "sep":
-        return _PHRASES.get(name, name)
-    return f"'{rule.to_match}'" if hasattr(rule, "to_match") else ""
+        return [name, _PHRASES.get(name, name)]
+    return [f"'{rule.to_match}'"] if hasattr(rule, "to_match") else []
 
 
 def _phrases(expected: list[str]) -> list[str]:
@@ -137,7 +132,7 @@ def _hint(expected: list[str], found: Token | None) -> str:
     """The end of a message that says what may have been meant."""
     if found is None:
         return ""
-    if found.text in _RESERVED and "a name" in expected:
+    if found.text in RESERVED and "a name" in _phrases(expected):
         return ", which is a reserved word"
     if found.text == "_" and "an expression" in expected:
         return "; a wildcard needs a constraint, as in '_: Value'"
@@ -147,10 +142,10 @@ def _hint(expected: list[str], found: Token | None) -> str:
         return "; a comment starts with '//'"
     if found.kind != "word":
         return ""
-    words = {each.strip("'") for each in expected if each.startswith("'")}
+    keywords = {each.strip("'") for each in expected if each.startswith("'")}
     if "a declaration" in expected:
-        words |= DECLARATION_WORDS
-    return did_you_mean(found.text[:_LONGEST_QUOTE], words, 0.7)
+        keywords |= DECLARATION_WORDS
+    return did_you_mean(found.text[:_LONGEST_QUOTE], keywords, 0.7)
 
 
 def _misspelt_statement(excerpt: Excerpt, index: int) -> RegraftError | None:

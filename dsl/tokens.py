@@ -31,6 +31,18 @@ _TOKEN = re.compile(
 _CLOSING_LINE = re.compile(r"\n[ \t]*+\}\]")
 
 
+def words(text: str) -> frozenset[str]:
+    """The set of the words or signs in `text`."""
+    return frozenset(text.split())
+
+
+# PDLL's keywords, which `NameWord` in grammar.tx refuses.
+RESERVED = words(
+    "Attr Constraint Op OpName Pattern Rewrite Type TypeRange Value ValueRange "
+    "erase let not replace return rewrite with"
+)
+
+
 class Token(NamedTuple):
     """An `invalid` one is a stray character, or an unclosed string or code block."""
 
@@ -106,7 +118,7 @@ class Excerpt:
         return bisect_right(self._starts, offset) - 1
 
     def span(self, start: int, end: int) -> Span:
-        """The source of `text[start:end]`, which may hold a part of a sign like `>>`."""
+        """The source of `text[start:end]`, which may end inside a sign like `>>`."""
         starts = self._starts
         first = bisect_right(starts, start) - 1
         last = bisect_right(starts, end - 1, first) - 1
