@@ -1,1 +1,115 @@
-"""regraft."""
+"""The IR, the rules and the drivers. These names are the public API.
+
+Each is imported on first use, so that a program pays only for the parts it needs.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+_EXPORTS = {
+    "attributes": (
+        "ArrayAttr Attribute DenseArrayAttr DenseElementsAttr "
+        "DictionaryAttr FloatAttr IntegerAttr OpaqueAttr StringAttr "
+        "SymbolRefAttr TypeAttr UnitAttr"
+    ),
+    "bridges.syntax": "parse_ir print_ir read_ir",
+    "definitions": "OpDefinition",
+    "diagnostics": "Diagnostic Place RegraftError",
+    "drivers.greedy": "apply_greedy apply_to_ops apply_walk",
+    "drivers.result": "Result",
+    "ir": "Block Operation Region Value",
+    "listener": "Listener",
+    "locations": "place_of",
+    "rewriter": "Rewriter",
+    "rules": "Fold Materializer Mismatch Pattern Rule",
+    "ruleset": "RuleSet",
+    "text": "parse_attribute parse_type",
+    "types": (
+        "ComplexType FloatType FunctionType IndexType IntegerType "
+        "MemRefType OpaqueType ShapedType TensorType TupleType Type "
+        "VectorType"
+    ),
+    "verifier": "verify",
+}
+_HOMES = {name: home for home, names in _EXPORTS.items() for name in names.split()}
+
+if TYPE_CHECKING:
+    from regraft.runtime.attributes import (
+        ArrayAttr as ArrayAttr,
+        Attribute as Attribute,
+        DenseArrayAttr as DenseArrayAttr,
+        DenseElementsAttr as DenseElementsAttr,
+        DictionaryAttr as DictionaryAttr,
+        FloatAttr as FloatAttr,
+        IntegerAttr as IntegerAttr,
+        OpaqueAttr as OpaqueAttr,
+        StringAttr as StringAttr,
+        SymbolRefAttr as SymbolRefAttr,
+        TypeAttr as TypeAttr,
+        UnitAttr as UnitAttr,
+    )
+    from regraft.runtime.bridges.syntax import (
+        parse_ir as parse_ir,
+        print_ir as print_ir,
+        read_ir as read_ir,
+    )
+    from regraft.runtime.definitions import OpDefinition as OpDefinition
+    from regraft.runtime.diagnostics import (
+        Diagnostic as Diagnostic,
+        Place as Place,
+        RegraftError as RegraftError,
+    )
+    from regraft.runtime.drivers.greedy import (
+        apply_greedy as apply_greedy,
+        apply_to_ops as apply_to_ops,
+        apply_walk as apply_walk,
+    )
+    from regraft.runtime.drivers.result import Result as Result
+    from regraft.runtime.ir import (
+        Block as Block,
+        Operation as Operation,
+        Region as Region,
+        Value as Value,
+    )
+    from regraft.runtime.listener import Listener as Listener
+    from regraft.runtime.locations import place_of as place_of
+    from regraft.runtime.rewriter import Rewriter as Rewriter
+    from regraft.runtime.rules import (
+        Fold as Fold,
+        Materializer as Materializer,
+        Mismatch as Mismatch,
+        Pattern as Pattern,
+        Rule as Rule,
+    )
+    from regraft.runtime.ruleset import RuleSet as RuleSet
+    from regraft.runtime.text import (
+        parse_attribute as parse_attribute,
+        parse_type as parse_type,
+    )
+    from regraft.runtime.types import (
+        ComplexType as ComplexType,
+        FloatType as FloatType,
+        FunctionType as FunctionType,
+        IndexType as IndexType,
+        IntegerType as IntegerType,
+        MemRefType as MemRefType,
+        OpaqueType as OpaqueType,
+        ShapedType as ShapedType,
+        TensorType as TensorType,
+        TupleType as TupleType,
+        Type as Type,
+        VectorType as VectorType,
+    )
+    from regraft.runtime.verifier import verify as verify
+else:
+    __all__ = list(_HOMES)
+
+    def __getattr__(name):
+        if name not in _HOMES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        value = getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+        globals()[name] = value
+        return value
+
+    def __dir__():
+        return __all__

@@ -1,0 +1,5 @@
+"""`python -m regraft.cli`."""
+
+from regraft.cli import main
+
+main()

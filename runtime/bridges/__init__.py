@@ -1,0 +1,1 @@
+"""Bridges to xDSL and mlir-opt, which know the dialects' custom syntax."""
