@@ -1,0 +1,54 @@
+# Every target sets up what it needs in .venv. Only Python 3.11 or later is assumed.
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+PACKAGES := cli codegen dsl runtime
+
+# A strict editable install is a tree of links, one a file, which mypy can follow. It
+# is made again when a file comes or goes, since the stamp's name then changes.
+LISTING := $(shell find $(PACKAGES) -type f -not -path '*/__pycache__/*' | sort | cksum | cut -d' ' -f1)
+INSTALLED := $(VENV)/installed-$(LISTING)
+DEV_TOOLS := $(VENV)/dev-tools
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check \
+	--config-settings editable_mode=strict --editable
+
+.PHONY: demo test test-packaging lint format install clean
+
+demo: $(INSTALLED)
+	@mkdir -p build/demo
+	$(BIN)/regraft compile examples/demo/rules.pdll -o build/demo/rules.py
+	$(BIN)/regraft apply build/demo/rules.py examples/demo/input.mlir --trace -o build/demo/output.mlir
+	@printf '\n--- before: examples/demo/input.mlir\n'; cat examples/demo/input.mlir
+	@printf '\n--- after: build/demo/output.mlir\n'; cat build/demo/output.mlir
+
+test: install
+	$(BIN)/pytest -n auto $(ARGS)
+
+test-packaging: install
+	$(BIN)/pytest -m packaging tests/test_packaging.py
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/black --check --quiet --diff .
+	MYPYPATH=$$(echo build/__editable__.regraft-*) $(BIN)/mypy $(addprefix -p regraft.,$(PACKAGES))
+	$(BIN)/lint-imports
+
+format: install
+	$(BIN)/ruff check --fix-only --quiet .
+	$(BIN)/black --quiet .
+
+install: $(DEV_TOOLS) $(INSTALLED)
+
+clean:
+	rm -rf $(VENV) build dist *.egg-info
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+
+$(INSTALLED): pyproject.toml | $(BIN)/python
+	$(INSTALL) .
+	@rm -f $(VENV)/installed-*; touch $@
+
+$(DEV_TOOLS): pyproject.toml | $(BIN)/python
+	$(INSTALL) '.[dev]'
+	@rm -f $(VENV)/installed-*; touch $@ $(INSTALLED)
