@@ -1,9 +1,14 @@
-"""Fixtures for all tests: MLIR's tools, the shared folder, and a private cache."""
+"""Fixtures for all tests: MLIR's tools, the command line, and comparing IR."""
 
+import gc
+import io
 import os
 import shutil
 import subprocess
+import sys
+from collections import Counter
 from pathlib import Path
+from typing import NamedTuple
 
 import pytest
 
@@ -66,3 +71,101 @@ def _private_environment(tmp_path_factory):
             patch.delenv(name)
         patch.setenv("REGRAFT_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
         yield
+
+
+class Outcome(NamedTuple):
+    status: int
+    out: str
+    err: str
+
+
+class Workspace:
+    """An empty working folder, in which the command line runs in this process."""
+
+    def __init__(self, folder, capture, patch):
+        self.folder = folder
+        self._capture = capture
+        self._patch = patch
+
+    def write(self, files):
+        """Write a mapping from names to text."""
+        for name, text in files.items():
+            path = self.folder / name
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(text.encode())
+
+    def read(self, name):
+        return (self.folder / name).read_text(encoding="utf-8")
+
+    def regraft(self, *arguments, stdin=""):
+        from regraft.cli.commands import run
+
+        self._patch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(stdin.encode())))
+        self._capture.readouterr()
+        status = run([str(argument) for argument in arguments])
+        gc.unfreeze()
+        return Outcome(status, *self._capture.readouterr())
+
+
+@pytest.fixture
+def workspace(tmp_path, capsys, monkeypatch):
+    """A `Workspace`. Modules imported from it are forgotten afterwards."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    before = set(sys.modules)
+    yield Workspace(tmp_path, capsys, monkeypatch)
+    for name in set(sys.modules) - before:
+        file = getattr(sys.modules[name], "__file__", None) or ""
+        if file.startswith(str(tmp_path)):
+            del sys.modules[name]
+
+
+@pytest.fixture(scope="session")
+def assert_same_ir():
+    """Compares two modules, each an op or text in any syntax.
+
+    Value names do not count, nor whether an attribute is a property. With
+    `ordered=False`, neither does the order of the ops in a block.
+    """
+    from regraft.runtime import parse_ir, print_ir
+
+    def compare(actual, expected, *, ordered=True):
+        modules = [parse_ir(m) if isinstance(m, str) else m for m in (actual, expected)]
+        numbers = {}
+        ours, theirs = (_outline(module, numbers, ordered) for module in modules)
+        assert ours == theirs, "found\n{}\nexpected\n{}".format(*map(print_ir, modules))
+
+    return compare
+
+
+def _outline(module, numbers, ordered):
+    """The count of ops under each number, which stands for an op and its inputs."""
+    ops = module.walk()
+    labels, places = {}, {}
+    for position, op in enumerate(ops):
+        blocks = [region.blocks for region in op.regions]
+        for r, region in enumerate(blocks):
+            places.update({block: (r, b) for b, block in enumerate(region)})
+        label = (
+            position if ordered else None,
+            op.name,
+            frozenset({**op.attributes, **op.properties}.items()),
+            tuple(result.type for result in op.results),
+            tuple(tuple(tuple(a.type for a in b.arguments) for b in r) for r in blocks),
+            tuple(places.get(block) for block in op.successors),
+            (labels.get(op.parent_op), places.get(op.parent)),
+        )
+        labels[op] = numbers.setdefault(label, len(numbers))
+    # An operand that is defined later goes by its producer's label alone.
+    for op in ops:
+        operands = tuple(
+            (
+                labels.get(v.op or v.block.parent_op),
+                v.op is None,
+                places.get(v.block),
+                v.index,
+            )
+            for v in op.operands
+        )
+        labels[op] = numbers.setdefault((labels[op], operands), len(numbers))
+    return Counter(labels.values())
