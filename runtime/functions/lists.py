@@ -1,0 +1,131 @@
+"""Lists and strings."""
+
+from __future__ import annotations
+
+from functools import reduce
+from typing import TypeVar
+
+from regraft.runtime.functions.operators import mul
+from regraft.runtime.functions.support import Inapplicable, check_length, partial, total
+
+_T = TypeVar("_T")
+
+
+@total("len")
+def length(items: list[_T] | str) -> int:
+    """How many elements or characters there are."""
+    return len(items)
+
+
+@partial("range")
+def range_to(stop: int) -> list[int]:
+    """The integers from 0 up to, but without, `stop`."""
+    return range_between(0, stop)
+
+
+@partial("range")
+def range_between(start: int, stop: int) -> list[int]:
+    """The integers from `start` up to, but without, `stop`."""
+    check_length(stop - start)
+    return list(range(start, stop))
+
+
+@total("all")
+def all_of(tests: list[bool]) -> bool:
+    """Whether none is false."""
+    return all(tests)
+
+
+@total("any")
+def any_of(tests: list[bool]) -> bool:
+    """Whether some is true."""
+    return any(tests)
+
+
+@total("sum")
+def sum_of(numbers: list[int]) -> int:
+    """The sum, which is 0 for no numbers."""
+    return sum(numbers)
+
+
+@partial()
+def product(numbers: list[int]) -> int:
+    """The product, which is 1 for no numbers."""
+    return reduce(mul, numbers, 1)
+
+
+@partial("min")
+def min_of(numbers: list[int]) -> int:
+    """The least of one or more."""
+    if not numbers:
+        raise Inapplicable("an empty list has no least element")
+    return min(numbers)
+
+
+@partial("max")
+def max_of(numbers: list[int]) -> int:
+    """The greatest of one or more."""
+    if not numbers:
+        raise Inapplicable("an empty list has no greatest element")
+    return max(numbers)
+
+
+@total("sorted")
+def in_order(numbers: list[int]) -> list[int]:
+    """The numbers in rising order."""
+    return sorted(numbers)
+
+
+@total()
+def reverse(items: list[_T]) -> list[_T]:
+    """The elements, last first."""
+    return items[::-1]
+
+
+@total()
+def contains(items: list[_T], item: _T) -> bool:
+    """Whether some element equals `item`."""
+    # `in` would find a NaN by its identity.
+    return item == item and item in items
+
+
+@partial()
+def index_of(items: list[_T], item: _T) -> int:
+    """The index of the first element that equals `item`."""
+    if not contains(items, item):
+        raise Inapplicable("{} is not in {}", item, items)
+    return items.index(item)
+
+
+@total()
+def is_permutation(order: list[int]) -> bool:
+    """Whether `order` holds each of its own indices once."""
+    return sorted(order) == list(range(len(order)))
+
+
+@partial()
+def permute(items: list[_T], order: list[int]) -> list[_T]:
+    """`[items[i] for i in order]`, where `order` is a permutation of that length."""
+    if len(order) != len(items) or not is_permutation(order):
+        raise Inapplicable("{} is not a permutation of {} elements", order, len(items))
+    return [items[index] for index in order]
+
+
+@partial()
+def inverse_permutation(order: list[int]) -> list[int]:
+    """The permutation that undoes `order`."""
+    if not is_permutation(order):
+        raise Inapplicable("{} is not a permutation", order)
+    return sorted(range(len(order)), key=order.__getitem__)
+
+
+@total()
+def starts_with(text: str, prefix: str) -> bool:
+    """Whether `text` begins with `prefix`."""
+    return text.startswith(prefix)
+
+
+@total()
+def ends_with(text: str, suffix: str) -> bool:
+    """Whether `text` ends with `suffix`."""
+    return text.endswith(suffix)
