@@ -57,6 +57,10 @@ class OpDef:
     summary: str = ""
     place: Place | None = None
 
+    @property
+    def has_one_result(self) -> bool:
+        return [group.arity for group in self.results] == ["single"]
+
     def attribute(self, name: str) -> AttributeDef | None:
         return next((a for a in self.attributes if a.name == name), None)
 

@@ -6,6 +6,7 @@ Words that are keywords only where they stand, such as `true`, `keep`, `constant
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
@@ -451,3 +452,19 @@ Statement = (
 Declaration = (
     Include | ImportDialect | OpDeclaration | Helper | Rule | Table | Group | Use
 )
+
+
+def walk(node: Node) -> Iterator[Node]:
+    """`node` and all the nodes inside it, parents first."""
+    pending: list[object] = [node]
+    while pending:
+        found = pending.pop()
+        if isinstance(found, Node):
+            yield found
+            pending += reversed(vars(found).values())
+        elif type(found) is tuple:
+            pending += reversed(found)
+
+
+def names_in(node: Node) -> list[str]:
+    return [found.text for found in walk(node) if isinstance(found, Name)]

@@ -108,7 +108,7 @@ class Builder(Editor):
             block = before.parent
         else:
             block, before = self._insertion_point()
-        # `Operation.__init__`, inline: that takes half the time.
+        # `Operation.__init__`, inline, which saves a slow call with keywords.
         op = _allocate(Operation)
         results: list[Value] = []
         for result_type in result_types:
@@ -118,7 +118,9 @@ class Builder(Editor):
         op.name = name
         op.results = tuple(results)
         op.operands = operands = [*operands]
-        self._check_values(operands)
+        for value in operands:
+            if type(value) is not Value or (value.op is not None and value.op.erased):
+                self._check_values(operands)
         if attributes:
             attributes, properties = self._split(name, attributes, properties)
         op.attributes = attributes
@@ -126,6 +128,7 @@ class Builder(Editor):
         op.successors = tuple(successors)
         op.location = self._default_location() if location is ... else location
         op.erased = False
+        op.seed_of = None
         op.regions = ()
         nested = self._take_regions(op, regions, block) if regions else None
         op.add_uses()
@@ -217,7 +220,7 @@ class Builder(Editor):
     def _accepts(
         self, materializer: Materializer, value: Attribute, type: Type
     ) -> bool:
-        # An exception leaves `rule` as it is here, so that the report names the culprit.
+        # An exception leaves `rule` as it is here, so the report names the culprit.
         outer, self.rule = self.rule, materializer
         answer = self.rehearse(lambda: self._call(materializer, value, type))
         self.rule = outer

@@ -20,7 +20,8 @@ class Record:
     """What edits did since a driver last cleared this. It may list erased ops.
 
     The dicts are ordered sets. Their values are any ints, so that `Value.uses` can be
-    merged into them, and they into a worklist, without a loop in Python.
+    merged into them, without a loop in Python. A driver may put its worklist in the
+    place of `touched`.
     """
 
     __slots__ = (
@@ -39,7 +40,7 @@ class Record:
         self.edited: list[Operation] = []
         """Ops that were themselves given new operands or attributes, or moved."""
         self.touched: dict[Operation, int] = {}
-        """All those, users of replaced values, and producers left with under 2 users."""
+        """All those, users of replaced values, and producers with one user or none."""
         self.released: dict[Operation, int] = {}
         """The other producers that lost a user."""
         self.rewired: list[Block] = []
@@ -141,7 +142,7 @@ class Editor:
             uses[user] = SEVERAL if user in uses else index
         record = self.record
         record.changed = True
-        record.touched.update(moved)
+        record.touched |= moved
         if self.listener is not None:
             for user in moved:
                 self.listener.op_edited(user)
@@ -154,18 +155,28 @@ class Editor:
             self.listener.op_erased(op)
         record = self.record
         record.changed = op.erased = True
-        # `_release`, inline: this runs for every op that a run erases.
+        # `_release` and `unlink`, inline: this runs for every op that a run erases.
         for value in op.operands:
             uses = value.uses
             uses.pop(op, None)
             producer = value.op
             if producer is not None:
                 (record.released if len(uses) > 1 else record.touched)[producer] = 0
-        if op.successors and op.parent is not None:
-            self._rewire(op.parent)
+        block, before, after = op.parent, op.prev, op.next
+        assert block is not None
+        if before is None:
+            block.first = after
+        else:
+            before.next = after
+        if after is None:
+            block.last = before
+        else:
+            after.prev = before
+        op.parent = op.prev = op.next = None
+        if op.successors:
+            self._rewire(block)
         if self.cursor is op:
-            self.cursor = op.next or op.parent
-        op.unlink()
+            self.cursor = after or block
 
     def discard_block(self, block: Block) -> None:
         """Erase a block. Whatever uses it, or what it defines, is to be erased too."""

@@ -92,6 +92,7 @@ class Operation:
         "properties",
         "regions",
         "results",
+        "seed_of",
         "successors",
     )
 
@@ -123,6 +124,8 @@ class Operation:
         # Rises along the block. Zero until `is_before` needs it, and after each move.
         self.order = 0
         self.erased = False
+        # Belongs to the drivers: marks an op whose turn in a sweep is still to come.
+        self.seed_of: object = None
         self.add_uses()
         for region in self.regions:
             region.parent = self

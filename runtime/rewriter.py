@@ -125,6 +125,7 @@ class Rewriter(Builder):
         new.regions = new.successors = ()
         new.location = op.location if location is ... else location
         new.erased = False
+        new.seed_of = None
         new.order = op.order
         new.parent = block
         new.prev = before = op.prev

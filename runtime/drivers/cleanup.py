@@ -54,7 +54,7 @@ def erase_unreachable_blocks(
     ops: list[Operation], scope: Scope, rewriter: Rewriter
 ) -> None:
     """Erase them in the scope's regions and in those of `ops`, given in pre-order."""
-    nested = [region for op in ops if op.regions for region in op.regions]
+    nested = [region for op in ops for region in op.regions]
     for region in [*scope.regions, *nested]:
         if region.first is region.last or (region.parent and region.parent.erased):
             continue

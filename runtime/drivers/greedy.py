@@ -51,7 +51,8 @@ def apply_greedy(
             if sweeps == max_iterations:
                 break
             sweeps += 1
-            if worklist.run(reversed(ops) if order == "top-down" else _post_order(ops)):
+            seeds = reversed(ops) if order == "top-down" else _post_order(ops)
+            if worklist.run(seeds, sweep_follows=max_iterations is None):
                 changed, ops = True, scope.walk()
             else:
                 converged = True
@@ -153,6 +154,7 @@ def _scope_around(ops: Iterable[Operation]) -> Scope:
 def _clean(ops: list[Operation], scope: Scope, rewriter: Rewriter) -> bool:
     """The cleanup between sweeps. True if it changed anything."""
     rewriter.rule = rewriter.root = None
+    ops = [op for op in ops if op.regions or not op.operands]
     erase_unreachable_blocks(ops, scope, rewriter)
     share_constants(ops, scope, rewriter)
     changed = rewriter.record.changed

@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 
 _Attempt: TypeAlias = "tuple[Rule, Callable[[Operation, Rewriter], object]]"
 _Plans: TypeAlias = "dict[Shortlist, list[_Attempt]]"
+# For one op name: whether it may be dead, its matcher, and plans if it has any rules.
+_Dispatch: TypeAlias = "tuple[bool, Matcher | None, _Plans | None]"
 
 # Twice what input may have. Rules that get this deep are nesting regions for ever.
 _MAX_DEPTH: Final = 2000
@@ -53,72 +55,88 @@ class Worklist:
         self._ancestors = ancestors
         self._admit = admit
         self._purity = Purity(rewriter)
-        # An op's value is None if it is a seed, and an int if an edit put it here.
-        self._waiting: dict[Operation, int | None] = {}
-        self._edited_blocks: dict[Block, None] = {}
-        self._dispatch: dict[str, tuple[bool, Matcher | None, _Plans]] = {}
+        self._dispatch: dict[str, _Dispatch] = {}
         self._last_rewrite: tuple[Rule, Operation] | None = None
 
-    def run(self, seeds: Iterable[Operation]) -> bool:
+    def run(self, seeds: Iterable[Operation], *, sweep_follows: bool = False) -> bool:
         """Visit `seeds`, the last first, and what edits add. True if anything changed.
 
         Ancestors, and producers that still have several users, join only once the list
         is empty. A visit to one may cost as much as its body or its uses, and so must
-        not follow each of the many edits there.
+        not follow each of many edits there. If a `sweep_follows` any change, those
+        producers are left to it.
         """
-        rewriter, waiting = self._rewriter, self._waiting
-        released = rewriter.record.released
-        waiting.update(dict.fromkeys(seeds))
+        released = self._rewriter.record.released
         changed = False
-        while waiting:
-            self._charge(1 + len(waiting) // 16)
-            changed |= self._drain()
-            if self._ancestors:
-                waiting.update(
-                    dict.fromkeys(self._scope.ancestors(self._edited_blocks))
-                )
-            waiting.update(dict.fromkeys(released))
-            self._edited_blocks.clear()
+        pending = list(seeds)
+        while pending:
+            self._charge(len(pending))
+            edited_blocks: dict[Block, None] = {}
+            changed |= self._drain(pending, edited_blocks)
+            later = self._scope.ancestors(edited_blocks) if self._ancestors else []
+            pending = later if sweep_follows else list(dict.fromkeys([*later, *released]))
             released.clear()
         return changed
 
-    def _charge(self, fuel: int) -> None:
-        """Pay for visits that rewrites have made necessary."""
+    def _charge(self, visits: int) -> None:
+        """Pay for a round of visits that rewrites have made necessary."""
         if self._last_rewrite is not None:
-            self._budget.fuel -= fuel
+            self._budget.fuel -= 1 + visits // 16
             if self._budget.fuel < 0:
-                self._budget.renew(*self._last_rewrite, len(self._waiting))
+                self._budget.renew(*self._last_rewrite, visits)
 
-    def _drain(self) -> bool:
-        # The hot loop of every run: locals stand in for attributes, and a visit that
-        # changes nothing makes no call but to the matcher.
-        rewriter, waiting, budget = self._rewriter, self._waiting, self._budget
+    def _drain(self, seeds: list[Operation], edited_blocks: dict[Block, None]) -> bool:
+        """Visit each seed, and after each all the ops that its rewrite touches."""
+        # The hot loop of every run. Locals stand in for attributes, an idle visit calls
+        # only the matcher, and edits write straight to the worklist. Seeds are marked
+        # and stay out of that dict, so it is small enough for the processor's cache.
+        rewriter, budget, admit = self._rewriter, self._budget, self._admit
         record, listener, applied = rewriter.record, rewriter.listener, budget.applied
-        touched, created, edited = record.touched, record.created, record.edited
-        dispatch, edited_blocks = self._dispatch, self._edited_blocks
-        take, admit = waiting.popitem, self._admit
+        waiting: dict[Operation, int] = {}
+        if admit is None:
+            record.touched = waiting
+        dispatch, created, edited = self._dispatch, record.created, record.edited
         block = _NO_BLOCK
         changed = False
-        while waiting:
-            op, cause = take()
+        revisits = 0
+        mark = object()
+        for op in seeds:
+            op.seed_of = mark
+        while True:
+            if waiting:
+                op = waiting.popitem()[0]
+                if op.parent is None:
+                    continue
+                edited_blocks[op.parent] = None
+                if op.seed_of is mark:
+                    continue
+                revisits += 1
+            elif seeds:
+                op = seeds.pop()
+                op.seed_of = None
+            else:
+                return changed
             if op.parent is not block:
                 if op.parent is None or not self._is_in_bounds(op.parent):
                     continue
                 block = op.parent
-            if cause is not None:
-                edited_blocks[block] = None
             try:
-                may_be_dead, matcher, plans = dispatch[op.name]
+                dead, matcher, plans = dispatch[op.name]
             except KeyError:
-                may_be_dead, matcher, plans = self._learn(op)
-            if may_be_dead:
+                dead, matcher, plans = self._learn(op)
+            if dead:
                 for result in op.results:
                     if result.uses:
-                        may_be_dead = False
+                        dead = False
                         break
+                else:
+                    if op.regions or op.successors:
+                        dead = not op.successors and self._purity.is_pure_inside(op)
 
-            if may_be_dead and self._is_dead(op):
+            if dead:
                 rewriter.discard(op)
+            elif plans is None:
+                continue
             else:
                 rule = None
                 try:
@@ -141,9 +159,10 @@ class Worklist:
                 if listener is not None:
                     listener.rule_applied(rule, op)
                 # Rules that add uses or operands without end slow down as they go.
-                budget.fuel -= 1 + ((len(touched) + len(op.operands)) >> 7)
+                budget.fuel -= 1 + (revisits + len(op.operands)) // 128
+                revisits = 0
                 if budget.fuel < 0:
-                    budget.renew(rule, op, len(waiting))
+                    budget.renew(rule, op, len(seeds) + len(waiting))
 
             changed = True
             edited_blocks[block] = None
@@ -152,16 +171,13 @@ class Worklist:
                 record.rewired.clear()
                 record.reshaped = False
                 block = _NO_BLOCK
-            if admit is None:
-                waiting |= touched
-            else:
+            if admit is not None:
                 waiting |= dict.fromkeys(admit(record), 0)
-                record.released.clear()
+                record.clear()
             record.changed = False
-            touched.clear()
-            created.clear()
-            edited.clear()
-        return changed
+            if created or edited:
+                created.clear()
+                edited.clear()
 
     def _is_in_bounds(self, block: Block) -> bool:
         depth = self._scope.depth(block)
@@ -170,14 +186,12 @@ class Worklist:
             raise self._budget.error(problem, *self._last_rewrite)
         return depth > 0
 
-    def _is_dead(self, op: Operation) -> bool:
-        """The last tests, for an unused op of a name that may be dead."""
-        return not op.successors and (not op.regions or self._purity.is_pure_inside(op))
-
-    def _learn(self, op: Operation) -> tuple[bool, Matcher | None, _Plans]:
+    def _learn(self, op: Operation) -> _Dispatch:
+        rules, name = self._rewriter.rules, op.name
         may_be_dead = self._erase_dead and self._purity.may_be_dead(op)
-        self._dispatch[op.name] = may_be_dead, self._rewriter.rules.matcher(op.name), {}
-        return self._dispatch[op.name]
+        plans: _Plans | None = {} if rules.candidates(name) else None
+        self._dispatch[name] = may_be_dead, rules.matcher(name), plans
+        return self._dispatch[name]
 
     def _plan(self, name: str, shortlist: Shortlist) -> list[_Attempt]:
         return [

@@ -1,0 +1,43 @@
+"""The tables of docs/functions.md come from the functions. Run this file to renew them."""
+
+from pathlib import Path
+
+from regraft.runtime import functions as fn
+from regraft.runtime.functions.registry import builtins
+
+PAGE = Path(__file__).resolve().parents[3] / "docs" / "functions.md"
+MARK = "<!-- The rest is written by tests/runtime/functions/test_manual.py. -->\n"
+SECTIONS = {
+    "attributes": "Attributes",
+    "enums": "Enums and flags",
+    "types": "Types",
+    "ops": "Ops and values",
+    "numbers": "Numbers",
+    "lists": "Lists and strings",
+}
+
+
+def tables():
+    rows = {module: [] for module in SECTIONS}
+    for overloads in builtins().values():
+        for builtin in overloads:
+            module = getattr(fn, builtin.python).__module__.rpartition(".")[2]
+            fails = "" if builtin.total else "yes"
+            rows[module].append(f"| `{builtin.signature}` | {builtin.doc} | {fails} |\n")
+    head = "| Function | Gives | May not apply |\n|---|---|---|\n"
+    return "".join(
+        f"\n## {title}\n\n{head}{''.join(rows[module])}"
+        for module, title in SECTIONS.items()
+    )
+
+
+def test_the_manual_is_current():
+    assert PAGE.read_text().partition(MARK)[2] == tables()
+
+
+def test_every_function_has_its_line():
+    assert all(b.doc.endswith((".", "`")) for o in builtins().values() for b in o)
+
+
+if __name__ == "__main__":
+    PAGE.write_text(PAGE.read_text().partition(MARK)[0] + MARK + tables())
