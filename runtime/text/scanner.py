@@ -6,7 +6,7 @@ import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from regraft.runtime import literals
 from regraft.runtime.diagnostics import Diagnostic, RegraftError, Source
@@ -15,6 +15,9 @@ T = TypeVar("T")
 
 MAX_DEPTH = 1000
 """How deep regions may nest, and attributes and types."""
+
+MOST_REMEMBERED = 20_000
+"""A cache keyed by text starts afresh at this size, which bounds its memory."""
 
 SUFFIX_NAME = r"(?:[0-9]++|[A-Za-z_$.-][A-Za-z0-9_$.-]*+)"
 """What follows `%`, `^`, `#` or `!`."""
@@ -46,15 +49,42 @@ class Scanner:
         self.text = source.text
         self.pos = 0
         self._depth = 0
+        self._remembered: dict[str, Any] = {}
         self.move_to(0)
 
     def move_to(self, pos: int) -> None:
         """Go to the first token at or after `pos`."""
         if self.text[pos : pos + 1] in " \n/\t\r":
-            space = _SPACE.match(self.text, pos)
-            assert space
-            pos = space.end()
+            pos = self.token_after(pos)
         self.pos = pos
+
+    def token_after(self, pos: int) -> int:
+        """Where the first token at or after `pos` starts."""
+        space = _SPACE.match(self.text, pos)
+        assert space
+        return space.end()
+
+    def recall(self, guess: re.Pattern[str], read: Callable[[], T]) -> T:
+        """What `read` gives, without calling it for text that it has read before.
+
+        `guess` matches the text that `read` will probably take. Only a right guess is
+        remembered, so a wrong one does no harm. It must end where nothing that follows
+        could extend what was read, and no two guesses may match the same text.
+        """
+        found = guess.match(self.text, self.pos)
+        if found is None:
+            return read()
+        value: T | None = self._remembered.get(found[0])
+        if value is not None:
+            self.move_to(found.end())
+            return value
+        value = read()
+        end = found.end()
+        if self.pos == end or self.pos == self.token_after(end):
+            if len(self._remembered) > MOST_REMEMBERED:
+                self._remembered.clear()
+            self._remembered[found[0]] = value
+        return value
 
     def peek(self) -> str:
         """The next character, or nothing at the end."""

@@ -1,0 +1,188 @@
+"""Reads the pieces of an op, however they are spaced, and a file's resources."""
+
+from __future__ import annotations
+
+import re
+import sys
+from collections.abc import Iterator, Mapping
+from typing import TypeAlias
+
+from regraft.runtime.attributes import Attribute, DictionaryAttr
+from regraft.runtime.diagnostics import RegraftError, Source
+from regraft.runtime.ir import NO_ATTRIBUTES, Block, Operation, Value
+from regraft.runtime.text.attribute_parser import AttributeParser
+from regraft.runtime.text.names import BlockNames, ValueNames
+from regraft.runtime.text.scanner import SUFFIX_NAME
+from regraft.runtime.text.type_parser import SYMBOL
+from regraft.runtime.types import FunctionType
+
+Entries: TypeAlias = "Mapping[str, Attribute]"
+
+_VALUE = re.compile(rf"%{SUFFIX_NAME}")
+_USE = re.compile(rf"%{SUFFIX_NAME}(?:#[0-9]{{1,9}}+)?")
+_LABEL = re.compile(rf"\^{SUFFIX_NAME}")
+_LOCATION_ALIAS = re.compile(r"loc\((#[A-Za-z_][A-Za-z0-9_]*+)\)")
+
+# Guesses at where a piece ends, for `Scanner.recall`.
+_PROPERTIES = re.compile(r"<\{[^}\n]{0,1000}+\}>")
+_ATTRIBUTES = re.compile(r"\{[^}\n]{0,1000}+\}")
+_SIGNATURE = re.compile(r":(?:[^\n/ ]{1,200}+| (?!loc\()){1,200}+(?=\n| loc\()")
+
+
+class CustomSyntax(RegraftError):
+    """The text has an op in custom syntax, which only its dialect can read."""
+
+
+class OpParser(AttributeParser):
+    """Reads all of an op but its regions."""
+
+    def __init__(self, source: Source) -> None:
+        super().__init__(source)
+        self.values = ValueNames(self)
+        # A location's alias may be defined after its use: who waits, for what, where.
+        self._unlocated: list[tuple[Operation | Value, str, int]] = []
+
+    def result_groups(self) -> list[tuple[str, int, int]]:
+        """The name, count and offset of each group in `%a, %b:2 =`, if that is next."""
+        groups = []
+        if self.peek() == "%":
+            for _ in self.items("="):
+                start = self.pos
+                name = self.take(_VALUE, "a result's name")
+                count = self.natural("a number of results") if self.accept(":") else 1
+                if not count:
+                    raise self.error(f"'{name}' must name at least one result", start)
+                groups.append((name, count, start))
+        return groups
+
+    def op_name(self) -> str:
+        start = self.pos
+        if self.peek() != '"':
+            if word := self.peek_word():
+                message = f"'{word[:100]}' is not in generic form"
+                raise CustomSyntax(self.error(message).diagnostics)
+            raise self.expected("an op")
+        name = self.string()
+        if not name or "\0" in name:
+            raise self.error("an op's name cannot be empty or hold a null", start)
+        return sys.intern(name)
+
+    def operand_names(self) -> list[tuple[int, str]]:
+        """The offset and spelling of each operand."""
+        self.expect("(")
+        return [(self.pos, self.take(_USE, "a value")) for _ in self.items(")")]
+
+    def successors(self, blocks: BlockNames) -> list[Block]:
+        if not self.accept("["):
+            return []
+        if self.peek() == "]":
+            raise self.expected("a block")
+        labels = [(self.pos, self.take(_LABEL, "a block")) for _ in self.items("]")]
+        return [blocks.use(name, start) for start, name in labels]
+
+    def properties(self) -> Entries:
+        if self.peek() != "<":
+            return NO_ATTRIBUTES
+        return self.recall(_PROPERTIES, self._properties)
+
+    def _properties(self) -> Entries:
+        self.expect("<")
+        entries: Entries
+        if self.accept("{"):
+            entries = self.entries() or NO_ATTRIBUTES
+        else:
+            start, value = self.pos, self.attribute()
+            if not isinstance(value, DictionaryAttr):
+                raise self.error("an op's properties must be a dictionary", start)
+            entries = dict(value.entries)
+        self.expect(">")
+        return entries
+
+    def attributes(self) -> Entries:
+        if self.peek() != "{":
+            return NO_ATTRIBUTES
+        return self.recall(_ATTRIBUTES, self._attributes)
+
+    def _attributes(self) -> Entries:
+        self.expect("{")
+        return self.entries() or NO_ATTRIBUTES
+
+    def signature(self) -> FunctionType:
+        """The types of the operands and results, from the `:`."""
+        return self.recall(_SIGNATURE, self._signature)
+
+    def _signature(self) -> FunctionType:
+        self.expect(":")
+        start = self.pos
+        type = self.type("the op's type")
+        if not isinstance(type, FunctionType):
+            raise self.error("an op's type must be like '(i32, i32) -> i32'", start)
+        return type
+
+    def block_header(self, blocks: BlockNames) -> Block:
+        """The block that `^name(%argument: type, ...):` starts."""
+        start = self.pos
+        block = blocks.define(self.take(_LABEL, "a block's name"), start)
+        if self.accept("("):
+            for _ in self.items(")"):
+                start = self.pos
+                name = self.take(_VALUE, "an argument's name")
+                self.expect(":")
+                argument = block.add_argument(self.type(), (self.source, start))
+                [block.arguments[-1]] = self.values.define(name, [argument], start)
+                self.trailing_location(block.arguments[-1])
+        self.expect(":")
+        return block
+
+    def trailing_location(self, owner: Operation | Value) -> None:
+        """Give `owner` the `loc(...)` that is next, if one is."""
+        if self.peek() != "l":
+            return
+        if plain := _LOCATION_ALIAS.match(self.text, self.pos):
+            self._unlocated.append((owner, plain[1], plain.start(1)))
+            self.move_to(plain.end())
+        elif self.accept_word("loc"):
+            self.expect("(")
+            if self.at_alias():
+                start = self.pos
+                self._unlocated.append((owner, self.take(SYMBOL, "an alias"), start))
+            else:
+                _locate(owner, self.location())
+            self.expect(")")
+
+    def resolve_locations(self) -> None:
+        """Hand out the locations that go by an alias, now that all are defined."""
+        for owner, name, start in self._unlocated:
+            _locate(owner, self.as_location(self.alias_value(name, start), start))
+
+    def resources(self) -> str:
+        """The text of `{-# section: {group: {key: value, ...}, ...}, ... #-}`."""
+        start = self.pos
+        self.expect("{-#")
+        while not self.text.startswith("#-}", self.pos):
+            if self.peek_word() not in ("dialect_resources", "external_resources"):
+                raise self.expected("'dialect_resources' or 'external_resources'")
+            for _ in self._resource_entries():
+                for _ in self._resource_entries():
+                    self.name("a resource's name")
+                    self.expect(":")
+                    if not (self.accept_word("true") or self.accept_word("false")):
+                        self.string()
+            if not self.text.startswith("#-}", self.pos) and not self.accept(","):
+                raise self.expected("',' or '#-}'")
+        text = self.text[start : self.pos + len("#-}")]
+        self.expect("#-}")
+        return text
+
+    def _resource_entries(self) -> Iterator[None]:
+        self.name("a name")
+        self.expect(":")
+        self.expect("{")
+        return self.items("}")
+
+
+def _locate(owner: Operation | Value, location: Attribute) -> None:
+    if isinstance(owner, Operation):
+        owner.location = location
+    else:
+        owner._location = location

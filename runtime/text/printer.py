@@ -1,0 +1,300 @@
+"""Prints IR in generic form.
+
+Values are numbered in the order of the text, from zero in each function.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping
+from typing import TypeAlias
+
+from regraft.runtime.attributes import (
+    Attribute,
+    FloatAttr,
+    IntegerAttr,
+    dictionary_parts,
+)
+from regraft.runtime.collector import paused_collector
+from regraft.runtime.diagnostics import Source
+from regraft.runtime.ir import Block, Operation, Value
+from regraft.runtime.literals import quote
+from regraft.runtime.locations import Location, as_attribute
+from regraft.runtime.terms import Speller, Term
+from regraft.runtime.text.file_module import FileModule
+from regraft.runtime.text.scanner import MOST_REMEMBERED
+from regraft.runtime.types import (
+    FloatType,
+    FunctionType,
+    IndexType,
+    IntegerType,
+    Type,
+)
+
+_CHUNK_LINES = 2000
+# The definitions of aliases come first, but printing finds out which are needed. Up to
+# this many characters wait for that, which spares most modules a pass to find them.
+_MOST_HELD = 8_000_000
+# An alias for `i32` would otherwise stand for every `i32` in the file.
+_NEVER_ALIASED = (IntegerType, IndexType, FloatType, IntegerAttr, FloatAttr)
+
+
+def print_ir(op: Operation, *, locations: bool = False) -> str:
+    """`op` in generic form, with each `loc(...)` if `locations`."""
+    chunks: list[str] = []
+    write_ir(op, chunks.append, locations=locations)
+    return "".join(chunks)
+
+
+def write_ir(
+    op: Operation, write: Callable[[str], object], *, locations: bool = False
+) -> None:
+    """Hand the text of `print_ir` to `write`, a chunk at a time."""
+    aliases = op.aliases if isinstance(op, FileModule) else {}
+    speller = Speller(
+        {t: name for t, name in aliases.items() if not isinstance(t, _NEVER_ALIASED)}
+    )
+    printer = _Printer(speller, locations)
+    with paused_collector():
+        chunks = printer.chunks(op)
+        held, size = [], 0
+        for chunk in chunks:
+            held.append(chunk)
+            size += len(chunk)
+            if size > _MOST_HELD:
+                printer.spell_all(op)
+                break
+        for part in (speller.definitions, held, chunks):
+            for chunk in part:
+                write(chunk)
+    if isinstance(op, FileModule):
+        for section in op.resources:
+            write(f"\n{section}\n")
+
+
+class _Printer:
+    def __init__(self, speller: Speller, locations: bool) -> None:
+        self._spell = speller.spell
+        self._locations = locations
+        self._lines: list[str] = []
+        self._values: dict[Value, str] = {}
+        # The values that have a name because of a use, and whose definition is to come.
+        self._awaited: set[Value] = set()
+        self._next_value = self._next_argument = 0
+        self._labels: dict[Block, str] = {}
+        self._quoted = _Quoted()
+        # By identity: ops share their mappings, and keep them alive.
+        self._dictionaries: dict[int, str] = {}
+        # By operand types, then None unless there is exactly one result, then results.
+        self._signatures: dict[tuple[Type | None, ...], str] = {}
+
+    def chunks(self, root: Operation) -> Iterator[str]:
+        """The text of `root`. A stack of generators takes the place of recursion."""
+        lines = self._lines
+        pending = [self._whole_op(root, "")]
+        while pending:
+            inner = next(pending[-1], None)
+            if inner is None:
+                pending.pop()
+            else:
+                pending.append(inner)
+            if len(lines) >= _CHUNK_LINES or not pending:
+                yield "".join(lines)
+                lines.clear()
+
+    def spell_all(self, root: Operation) -> None:
+        """Spell whatever may need an alias, so that all definitions are known."""
+        terms: dict[Term, None] = {}
+        for op in root.walk():
+            for value in (*op.operands, *op.results):
+                terms[value.type] = None
+            if op.properties or op.attributes:
+                terms.update(dict.fromkeys(op.properties.values()))
+                terms.update(dict.fromkeys(op.attributes.values()))
+            self._location(op.location)
+            for region in op.regions:
+                for block in region.blocks:
+                    for value in block.arguments:
+                        terms[value.type] = None
+                        self._location(value.location)
+        for term in terms:
+            if not isinstance(term, _NEVER_ALIASED):
+                self._spell(term)
+
+    def _whole_op(self, op: Operation, indent: str) -> _Steps:
+        """Print `op`. It yields the steps that print what is inside."""
+        lines = self._lines
+        head = self._head(op, indent)
+        is_outermost = not self._values
+        if not op.regions:
+            lines.append(head + self._foot(op))
+            return
+        lines.append(head + " ({\n")
+        for index, region in enumerate(op.regions):
+            if index:
+                lines.append(indent + "}, {\n")
+            blocks = region.blocks
+            self._labels.update({b: f"^bb{n}" for n, b in enumerate(blocks)})
+            for block in blocks:
+                if block.prev or block.arguments or block.first is None:
+                    lines.append(indent + self._block_header(block))
+                inner = block.first
+                while inner := self._plain_ops(inner, indent + "  "):
+                    yield self._whole_op(inner, indent + "  ")
+                    inner = inner.next
+                if len(lines) >= _CHUNK_LINES:
+                    yield iter(())
+        lines.append(f"{indent}}}){self._foot(op)}")
+        if is_outermost and not self._awaited:
+            self._values.clear()
+            self._next_value = self._next_argument = 0
+
+    def _plain_ops(self, op: Operation | None, indent: str) -> Operation | None:
+        """Print from `op` on. Returns the first that has regions or overfills the chunk.
+
+        Nearly all of a large module passes through this loop. Its first branch spells
+        out the usual shapes of op, at about a third of the cost of the second.
+        """
+        add, quoted = self._lines.append, self._quoted
+        names, awaited, signatures = self._values, self._awaited, self._signatures
+        number, dictionaries = self._next_value, self._dictionaries
+        locations = self._locations
+        for _ in range(_CHUNK_LINES - len(self._lines)):
+            if op is None or op.regions:
+                break
+            results, operands = op.results, op.operands
+            if len(results) == 1 and not op.successors:
+                result = results[0]
+                try:
+                    if len(operands) == 2:
+                        a, b = operands
+                        uses = f"{names[a]}, {names[b]}"
+                        tail = signatures[a.type, b.type, result.type]
+                    elif len(operands) == 1:
+                        a = operands[0]
+                        uses = names[a]
+                        tail = signatures[a.type, result.type]
+                    else:
+                        uses = ", ".join([*map(names.__getitem__, operands)])
+                        tail = signatures[*[v.type for v in operands], result.type]
+                except KeyError:
+                    pass
+                else:
+                    if not awaited or result not in awaited:
+                        if entries := op.attributes:
+                            text = dictionaries.get(id(entries))
+                            tail = f" {text or self._dictionary(entries)}{tail}"
+                        if entries := op.properties:
+                            text = dictionaries.get(id(entries))
+                            tail = f" <{text or self._dictionary(entries)}>{tail}"
+                        if locations:
+                            tail += self._location(op.location)
+                        names[result] = name = f"%{number}"
+                        number += 1
+                        add(f"{indent}{name} = {quoted[op.name]}({uses}){tail}\n")
+                        op = op.next
+                        continue
+            self._next_value = number
+            add(self._head(op, indent) + self._foot(op))
+            number = self._next_value
+            op = op.next
+        self._next_value = number
+        return op
+
+    def _head(self, op: Operation, indent: str) -> str:
+        """The text of `op` before its regions."""
+        text = indent
+        if results := op.results:
+            name = self._define(results[0])
+            if len(results) > 1:
+                self._awaited.difference_update(results)
+                name = f"{name.partition('#')[0]}:{len(results)}"
+            text += f"{name} = "
+        uses = [self._values.get(value) or self._await(value) for value in op.operands]
+        text += f"{self._quoted[op.name]}({', '.join(uses)})"
+        if op.successors:
+            labels = [self._labels.get(block, "^outside") for block in op.successors]
+            text += f"[{', '.join(labels)}]"
+        if op.properties:
+            text += f" <{self._dictionary(op.properties)}>"
+        return text
+
+    def _foot(self, op: Operation) -> str:
+        """The text of `op` after its regions."""
+        inputs = [value.type for value in op.operands]
+        outputs = [value.type for value in op.results]
+        key = (*inputs, *outputs) if len(outputs) == 1 else (*inputs, None, *outputs)
+        text = self._signatures.get(key)
+        if text is None:
+            results = ", ".join(map(self._spell, outputs))
+            if len(outputs) != 1 or isinstance(outputs[0], FunctionType):
+                results = f"({results})"
+            text = f" : ({', '.join(map(self._spell, inputs))}) -> {results}"
+            self._signatures[key] = text
+        if op.attributes:
+            text = f" {self._dictionary(op.attributes)}{text}"
+        return f"{text}{self._location(op.location)}\n"
+
+    def _block_header(self, block: Block) -> str:
+        arguments = []
+        for value in block.arguments:
+            if block.prev or value in self._awaited:
+                name = self._define(value)
+            else:
+                name = self._values[value] = f"%arg{self._next_argument}"
+                self._next_argument += 1
+            type = self._spell(value.type)
+            arguments.append(f"{name}: {type}{self._location(value.location)}")
+        label = self._labels[block]
+        return f"{label}({', '.join(arguments)}):\n" if arguments else f"{label}:\n"
+
+    def _define(self, value: Value) -> str:
+        if value in self._awaited:
+            self._awaited.remove(value)
+        else:
+            self._number(value)
+        return self._values[value]
+
+    def _await(self, value: Value) -> str:
+        self._awaited.update(value.op.results if value.op else (value,))
+        self._number(value)
+        return self._values[value]
+
+    def _number(self, value: Value) -> None:
+        """Name `value` and the other results of its op."""
+        name = f"%{self._next_value}"
+        self._next_value += 1
+        self._values[value] = name
+        if value.op and len(value.op.results) > 1:
+            for result in value.op.results:
+                self._values[result] = f"{name}#{result.index}"
+
+    def _dictionary(self, entries: Mapping[str, Attribute]) -> str:
+        text = self._dictionaries.get(id(entries))
+        if text is None:
+            if len(self._dictionaries) > MOST_REMEMBERED:
+                self._dictionaries.clear()
+            spell, parts = self._spell, dictionary_parts(entries)
+            text = "".join([p if isinstance(p, str) else spell(p) for p in parts])
+            self._dictionaries[id(entries)] = text
+        return text
+
+    def _location(self, location: Location) -> str:
+        if not self._locations:
+            return ""
+        if isinstance(location, tuple) and location:
+            source, offset = location[0], location[-1]
+            if isinstance(source, Source) and isinstance(offset, int):
+                place = source.place(offset)
+                return f" loc({self._quoted[place.file]}:{place.line}:{place.column})"
+        text = self._spell(as_attribute(location))
+        return f" {text}" if text.startswith("loc(") else f" loc({text})"
+
+
+class _Quoted(dict[str, str]):
+    def __missing__(self, name: str) -> str:
+        text = self[name] = quote(name)
+        return text
+
+
+_Steps: TypeAlias = "Iterator[_Steps]"
+"""Prints as it is iterated. Each item is to be iterated in turn before the next."""
