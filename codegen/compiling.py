@@ -120,12 +120,15 @@ def _compile_and_keep(
     key: str, source: Source, settings: Settings
 ) -> tuple[CodeType, tuple[Diagnostic, ...]]:
     import pickle
+    from dataclasses import replace
 
     started = time.time_ns()
     program = check_source(source, settings, to_run=True)
     from regraft.codegen.emit import emit_python
 
-    text = emit_python(program, tidy=False)
+    # This code never leaves the machine, so its messages can name the real paths.
+    labels = {read: read.name for read in program.labels}
+    text = emit_python(replace(program, labels=labels), tidy=False)
     code = compile(text, f"<generated from {source.name}>", "exec", dont_inherit=True)
     included = program.files[1:]
     inputs = dict.fromkeys(program.absent) | {p: _file_digest(p) for p in included}

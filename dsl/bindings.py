@@ -162,11 +162,15 @@ class Scheduler:
             fits = terms.test("==", size, terms.integer(len(items)))
             self._test(Test(fits, f"{text}: there are {len(items)}", span, size, True))
             for index, part in enumerate(items):
-                self._unify(replace(same, pattern=part, actual=terms.item(actual, index)))
+                self._unify(
+                    replace(same, pattern=part, actual=terms.item(actual, index))
+                )
         elif self._is_known(pattern):
             equal = terms.test("==", actual, pattern)
             found = () if terms.can_fail(actual) else actual
-            self._test(Test(equal, f"{text} is {excerpt(span.text)}", span, found, True))
+            self._test(
+                Test(equal, f"{text} is {excerpt(span.text)}", span, found, True)
+            )
         elif not self._can_bind(pattern):
             self._defer(same)
         elif isinstance(pattern, Var):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from threading import Lock
+from threading import RLock
 
 from regraft.dsl import tree
 from regraft.dsl.tokens import Token, words
@@ -17,7 +17,7 @@ MAX_DEPTH = 100
 # each be MAX_DEPTH deep, and textX takes up to 40 frames for a level.
 _MAX_BRACKETS = 2 * MAX_DEPTH + 10
 _MAX_RUN = 20 * MAX_DEPTH
-_FRAMES = 40 * _MAX_BRACKETS
+_FRAMES = 60 * _MAX_BRACKETS
 
 _OPENING = frozenset("([{")
 _CLOSING = frozenset(")]}")
@@ -26,7 +26,7 @@ _SEPARATING = words(", ; { and or")
 _BODIES = (tree.Rewrite, tree.FoldTo, tree.Group, tree.Table)
 _LEAVES = (tree.Name, tree.Scalar, tree.MlirLiteral)
 
-_recursion_limit = Lock()
+_recursion_limit = RLock()
 
 
 def too_deep(place: Place) -> RegraftError:
@@ -37,7 +37,7 @@ def too_deep(place: Place) -> RegraftError:
 
 @contextmanager
 def room_to_recurse() -> Iterator[None]:
-    """Lets textX, which is pure Python, go as deep as the limit allows."""
+    """Lets textX and our own stages, all pure Python, go as deep as the limit allows."""
     with _recursion_limit:
         before = sys.getrecursionlimit()
         sys.setrecursionlimit(before + _FRAMES)

@@ -2,7 +2,7 @@
 
 `Apply` names a primitive:
 
-    name, operands, results, regions, successors (op)     the op's own
+    name, dialect, operands, results, regions, successors (op)
     attribute (op, name[, default])                       absent if there is neither
     split (op, "operands" | "results", arities, equally)  its groups, absent if ill-formed
     producer, position, users, type (value)               of a result, `producer` is its op
@@ -13,7 +13,7 @@
     is_present, among (x, choices), if (condition, then, otherwise)
     and, or, not, negate, ~, + - * & | ^, == != < <= > >=
     find_materializer (dialect, attribute, type)          fails if none accepts
-    segment_sizes (lengths)
+    segment_sizes (lengths), empty_region ()
 """
 
 from __future__ import annotations
@@ -89,6 +89,10 @@ def subterms(term: Term) -> Iterator[Term]:
         yield term
         if not isinstance(term, Var | Const):
             pending += reversed(term.arguments)
+
+
+def size(term: Term) -> int:
+    return sum(1 for _ in subterms(term))
 
 
 def variables(*terms: Term) -> list[Var]:

@@ -111,7 +111,9 @@ def attribute(
     body.unit.ops.check_attribute(ops, entry.name)
     if entry.mode == "absent":
         hint = note("leave it out, or remove it from an op with 'unset'")
-        raise refuse(entry.span, "'not' on an attribute only makes sense in a match", hint)
+        raise refuse(
+            entry.span, "'not' on an attribute only makes sense in a match", hint
+        )
     if entry.value is None:
         return NamedAttribute(entry.name.text, matching.UNIT)
     wanted = ATTR.or_absent if entry.mode == "optional" else ATTR
@@ -140,7 +142,9 @@ def segments(
         if sizes != [terms.integer(1)] * required:
             message = f"'{definition.name}' records the size of each group of {side}"
             wanted = counted(len(declared), "group")
-            raise refuse(span, f"{message}: list all {wanted}", defined_here(definition))
+            raise refuse(
+                span, f"{message}: list all {wanted}", defined_here(definition)
+            )
         sizes = [terms.integer(int(group.arity == "single")) for group in declared]
     return [NamedAttribute(name, Apply("segment_sizes", tuple(sizes), ATTR))]
 
@@ -272,7 +276,8 @@ def declared_type(
 ) -> Term | None:
     """The value of the `= EXPR` of a result, given the op's parts by name."""
     assert isinstance(group.type, tree.Node)
-    parts = [part.name for part in (*definition.operands, *definition.attributes)]
+    parts = [part.name for part in definition.operands]
+    parts += [part.name for part in definition.attributes]
     words = set(tree.names_in(group.type))
     if any(name in words and name not in known for name in parts):
         return None

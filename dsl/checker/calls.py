@@ -130,6 +130,12 @@ def _call_builtin(
     raise refuse(span, f"'{callee.name}' takes {takes}, but this gives ({found})")
 
 
+def builtin(body: Body, name: str, *arguments: Term, span: tree.Span) -> Term:
+    """A call of a built-in function, whatever the author's names hide."""
+    given: list[Argument] = [(argument, span) for argument in arguments]
+    return _call_builtin(body, Builtins(name, builtins()[name]), given, span)
+
+
 def _is_exactly(found: Kind, wanted: Kind) -> bool:
     return found.plain == wanted
 

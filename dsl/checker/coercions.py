@@ -10,7 +10,7 @@ from regraft.dsl.checker.op_table import defined_here
 from regraft.dsl.checker.report import Refused, refuse
 from regraft.dsl.checker.scope import Builtins, Entity, Helper, Tuple
 from regraft.dsl.kinds import ANY, FLOAT, INT, OP, TYPE, VALUE, VALUES, Kind
-from regraft.dsl.model import Test
+from regraft.dsl.model import Bind, Test
 from regraft.dsl.terms import Apply, Const, Term
 from regraft.runtime.diagnostics import note
 
@@ -131,6 +131,10 @@ def _from_op(body: Body, op: Term, wanted: Kind, span: tree.Span) -> Term:
             body.need_unconditional(span, "a test of an op's name")
             text = f"{excerpt(span.text)} is an {wanted}"
             body.require(Test(terms.has_name(op, wanted.ops), text, span, op))
+            if body.unit.ops.shared(wanted.ops):
+                known = body.variable("op", wanted, span)
+                body.require(Bind(known, op, text, span))
+                return known
         return op
     if wanted == VALUES:
         if definition and definition.has_one_result and not body.is_late(op):

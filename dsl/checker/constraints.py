@@ -80,7 +80,9 @@ def _core_kind(body: Body, node: tree.Constraint) -> Kind:
     name = node.name.text
     if name == "List":
         if node.element is None:
-            raise refuse(node.span, "'List' needs its element's type, as in 'List<Int>'")
+            raise refuse(
+                node.span, "'List' needs its element's type, as in 'List<Int>'"
+            )
         return list_of(_core_kind(body, node.element))
     if name not in kinds.NAMED:
         hint = did_you_mean(name, kinds.NAMED)
@@ -97,7 +99,9 @@ def _subject(body: Body, callee: Callable, known: Kind | None, span: tree.Span) 
         return kinds.NAMED[callee.subject]
     if isinstance(callee, Builtins):
         tests = [o for o in callee.overloads if o.result == "Bool"]
-        found = [kinds.from_spelling(*o.parameters) for o in tests if len(o.parameters) == 1]
+        found = [
+            kinds.from_spelling(*o.parameters) for o in tests if len(o.parameters) == 1
+        ]
         if not found:
             raise refuse(span, f"'{callee.name}' is not a test of one value")
         return known.plain if known and known.plain in found else found[0]

@@ -12,7 +12,7 @@ from regraft.dsl.bindings import excerpt
 from regraft.dsl.checker.op_table import OpTable
 from regraft.dsl.checker.report import Refused, Report, refuse
 from regraft.dsl.checker.scope import Entry, Meaning, Scope
-from regraft.dsl.kinds import Kind
+from regraft.dsl.kinds import VALUE, VALUES, Kind
 from regraft.dsl.model import (
     Action,
     Bind,
@@ -24,10 +24,13 @@ from regraft.dsl.model import (
     Native,
 )
 from regraft.dsl.terms import Apply, Const, Term, Var
-from regraft.runtime.diagnostics import note
+from regraft.runtime.diagnostics import Diagnostic, note
 
 MAX_PARTS = 4000
 """Conditions, actions and helper calls in one rule, once its helpers are expanded."""
+
+_SHOWN_CALLERS = 4
+_SMALL = 50
 
 Section = Literal["match", "rewrite", "fold", "function"]
 T = TypeVar("T")
@@ -49,9 +52,19 @@ class Unit:
     # The dialects that have a materializer.
     materialized: set[str] = field(default_factory=set)
     ods: dict[str, Function | Native] = field(default_factory=dict)
+    natives: dict[tree.Span, Native] = field(default_factory=dict)
     # How many terms a call of each function evaluates, its own calls included.
-    weights: dict[Function, int] = field(default_factory=dict)
+    weights: dict[object, int] = field(default_factory=dict)
     depth: int = 0
+
+    def cannot_run(
+        self, span: tree.Span, code: str, message: str, *notes: Diagnostic
+    ) -> None:
+        """Report valid PDLL that has no meaning here: an error only if it is to run."""
+        if self.to_run:
+            self.report.record(refuse(span, message, *notes))
+        else:
+            self.report.warn(span, code, message, *notes)
 
 
 @dataclass
@@ -83,6 +96,7 @@ class Body:
     # Stand-ins for result types that the op being replaced may still supply.
     awaited: dict[Var, Term | None] = field(default_factory=dict)
     gone: dict[Var, tree.Span] = field(default_factory=dict)
+    callers: list[Diagnostic] = field(default_factory=list)
     conditional: int = 0
     parts: int = 0
 
@@ -122,7 +136,13 @@ class Body:
         """`term` in a form that can be repeated: a new variable, unless it is simple."""
         if _is_reference(term):
             return term
-        step = Bind(self.variable(hint, term.kind, span), term, excerpt(span.text), span)
+        # Left as they are, built values still show their types and their number.
+        if term.kind in (VALUE, VALUES) and self.is_late(term):
+            if terms.size(term) < _SMALL:
+                return term
+        step = Bind(
+            self.variable(hint, term.kind, span), term, excerpt(span.text), span
+        )
         if self.is_late(term):
             self.act(step)
         else:
@@ -150,7 +170,9 @@ class Body:
 
     def fail(self, refused: Refused) -> None:
         self.failed = True
-        self.unit.report.record(refused)
+        if found := refused.diagnostic:
+            notes = (*found.notes, *self.callers[::-1][:_SHOWN_CALLERS])
+            self.unit.report.add(found._replace(notes=notes))
 
     def each(self, items: Iterable[T], check: Callable[[T], R]) -> list[R]:
         """Check all of `items`, even past a faulty one, so that each fault is reported."""

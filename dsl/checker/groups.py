@@ -6,13 +6,13 @@ from typing import Literal, NamedTuple
 
 from regraft.dsl import terms, tree
 from regraft.dsl.bindings import counted, excerpt
-from regraft.dsl.checker import coercions
+from regraft.dsl.checker import calls, coercions
 from regraft.dsl.checker.context import Body
 from regraft.dsl.checker.op_table import arities, defined_here
 from regraft.dsl.checker.report import refuse
 from regraft.dsl.checker.scope import Entity
 from regraft.dsl.definitions import Group, OpDef
-from regraft.dsl.kinds import BOOL, TYPE, VALUE, VALUES, Kind, list_of
+from regraft.dsl.kinds import BOOL, INT, TYPE, VALUE, VALUES, Kind, list_of
 from regraft.dsl.model import Test
 from regraft.dsl.terms import Apply, Const, Term, Var
 from regraft.runtime.diagnostics import did_you_mean
@@ -195,3 +195,16 @@ def member(body: Body, op: Term, name: tree.Name, span: tree.Span) -> Term:
     for test in tests:
         _require(body, test, result_count(body, op), span)
     return coercions.only(found[index]) if layout[index] == "?" else found[index]
+
+
+def count(body: Body, values: Term) -> Term:
+    """The length of a range, known before the edits if at all possible."""
+    match values:
+        case Apply("results", (op,)):
+            return result_count(body, op)
+        case Apply("concat", (first, *others)):
+            total = count(body, first)
+            for other in others:
+                total = Apply("+", (total, count(body, other)), INT)
+            return total
+    return terms.length(calls.type_of(body, values))

@@ -24,9 +24,9 @@ def op_names(body: Body, written: tuple[tree.Name, ...]) -> tuple[str, ...]:
     def resolve(name: tree.Name) -> str:
         entry = body.scope.lookup(name.text)
         meaning = entry.meaning if entry else None
-        text = meaning.text if isinstance(meaning, OpName) else name.text
-        body.unit.ops.check_name(text, name.span)
-        return text
+        found = meaning if isinstance(meaning, OpName) else name
+        body.unit.ops.check_name(found.text, found.span)
+        return found.text
 
     return tuple(dict.fromkeys(body.each(written, resolve)))
 
@@ -112,7 +112,9 @@ class _OpMatcher:
     ) -> None:
         body, variable = self.body, self.op.variable
         given = calls.arguments_of(body, nodes)
-        items, layout, grouped = groups.arrange(body, given, self._definition, side, span)
+        items, layout, grouped = groups.arrange(
+            body, given, self._definition, side, span
+        )
         self._listed[side] = tuple(items)
         whole: Term = Apply(side, (variable,), VALUES)
         if not nodes:
@@ -170,7 +172,9 @@ class _OpMatcher:
         orders: Term = Apply("both_orders", (operands,), list_of(VALUES))
         if names != op.names:
             sides = (orders, terms.make_list(VALUES, operands))
-            orders = Apply("if", (terms.has_name(op.variable, names), *sides), orders.kind)
+            orders = Apply(
+                "if", (terms.has_name(op.variable, names), *sides), orders.kind
+            )
         order = body.variable(f"{op.variable.name}_operands", VALUES, op.span)
         body.require(Search(order, orders, f"an order of {op.label} fits", op.span))
         self._commuted = True
@@ -198,7 +202,9 @@ class _OpMatcher:
             )
             coercions.convert(body, pattern, ATTR, value.span)
         else:
-            pattern = expressions.typed(body, value, ATTR.or_absent if optional else ATTR)
+            pattern = expressions.typed(
+                body, value, ATTR.or_absent if optional else ATTR
+            )
         span = value.span if value else entry.span
         if optional and not pattern.kind.optional:
             self._match_if_present(pattern, actual, text, span)
@@ -239,7 +245,11 @@ class _OpMatcher:
         self._match_list("successor", BLOCK, node.successors, node.span)
 
     def _match_list(
-        self, noun: str, single: Kind, nodes: tuple[tree.Expr, ...] | None, span: tree.Span
+        self,
+        noun: str,
+        single: Kind,
+        nodes: tuple[tree.Expr, ...] | None,
+        span: tree.Span,
     ) -> None:
         if nodes is None:
             return

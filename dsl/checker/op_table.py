@@ -70,11 +70,15 @@ class OpTable:
         dialect, _, short = name.partition(".")
         if not short:
             hint = did_you_mean(name, self.merged, 0.5)
-            raise refuse(span, f"an op's name is 'dialect.op', but this is '{name}'{hint}")
+            raise refuse(
+                span, f"an op's name is 'dialect.op', but this is '{name}'{hint}"
+            )
         if name in self.merged or dialect not in self._by_dialect:
             return
         complete = dialect in self._complete
-        near = closest(short, self._by_dialect[dialect], 0.6 if complete else _NEAR_MISS)
+        near = closest(
+            short, self._by_dialect[dialect], 0.6 if complete else _NEAR_MISS
+        )
         if near or complete:
             hint = f"; did you mean '{dialect}.{near}'?" if near else ""
             self._report.warn(span, "unknown-op", f"unknown op '{name}'{hint}")

@@ -16,7 +16,7 @@ _CHECKED = {
     INT: {"*": "mul", "/": "div", "%": "rem", "<<": "shl", ">>": "shr"},
     FLOAT: {"/": "fdiv", "%": "frem"},
 }
-_TOTAL = {INT: "+ - & | ^".split(), FLOAT: "+ - *".split(), BOOL: "& | ^".split()}
+_TOTAL = {INT: ["+", "-", "&", "|", "^"], FLOAT: ["+", "-", "*"], BOOL: ["&", "|", "^"]}
 
 Operation = tree.Unary | tree.Binary | tree.Comparison | tree.Logical | tree.Conditional
 

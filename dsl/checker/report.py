@@ -54,6 +54,10 @@ class Report:
 
         def position(diagnostic: Diagnostic) -> tuple[int, int, int]:
             place = diagnostic.place
-            return (rank.get(place.file, 0), place.line, place.column) if place else (0, 0, 0)
+            return (
+                (rank.get(place.file, 0), place.line, place.column)
+                if place
+                else (0, 0, 0)
+            )
 
         return tuple(sorted(self._found.values(), key=position))

@@ -7,7 +7,7 @@ from typing import Literal
 
 from regraft.dsl import tree
 from regraft.dsl.definitions import OdsConstraint
-from regraft.dsl.model import Function, Native
+from regraft.dsl.model import Function
 from regraft.dsl.terms import Term
 from regraft.runtime.functions.registry import Builtin
 
@@ -32,8 +32,9 @@ class Helper:
     scope: Scope
     order: int
     state: Literal["new", "checking", "sound", "faulty"] = "new"
-    compiled: Function | Native | None = None
-    predicates: dict[object, Function] = field(default_factory=dict)
+    compiled: Function | None = None
+    # As something to ask, with commutative matching and without.
+    predicates: dict[bool, Function] = field(default_factory=dict)
 
     @property
     def name(self) -> str:
@@ -50,9 +51,10 @@ class Builtins:
 
 @dataclass(frozen=True)
 class OpName:
-    """A variable of an op table."""
+    """A variable of an op table, and where its row names the op."""
 
     text: str
+    span: tree.Span
 
 
 @dataclass(frozen=True)
