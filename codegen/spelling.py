@@ -1,0 +1,97 @@
+"""The only ways for text from a rule file to reach Python: as names and as literals."""
+
+from __future__ import annotations
+
+import keyword
+import math
+import re
+import textwrap
+from collections.abc import Iterable
+
+WIDTH = 88
+_LONGEST_NAME = 48
+
+
+class Namer:
+    """Gives out identifiers that differ from each other and from those `taken`."""
+
+    def __init__(self, taken: Iterable[str]) -> None:
+        self._taken = set(taken)
+        self._counts: dict[str, int] = {}
+
+    def fresh(self, wanted: str, separator: str = "_") -> str:
+        """`wanted`, which is an identifier or a keyword, or that with a number."""
+        name = f"{wanted}_" if keyword.iskeyword(wanted) else wanted
+        while name in self._taken:
+            self._counts[wanted] = self._counts.get(wanted, 1) + 1
+            name = f"{wanted}{separator}{self._counts[wanted]}"
+        self._taken.add(name)
+        return name
+
+
+def snake_case(text: str) -> str:
+    """The words of `text` as the tail of an identifier."""
+    parted = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", text[: _LONGEST_NAME * 4])
+    words = "_".join(re.findall(r"[A-Za-z0-9]+", parted)).lower()
+    return words[:_LONGEST_NAME].rstrip("_") or "unnamed"
+
+
+def class_name(text: str) -> str:
+    words = re.findall(r"[A-Za-z0-9]+", text)
+    name = "".join(word[0].upper() + word[1:] for word in words)
+    return name if name[:1].isalpha() and not keyword.iskeyword(name) else f"Rule{name}"
+
+
+def local_name(text: str) -> str:
+    """`text` as a variable. A leading underscore is kept for the module's own names."""
+    name = re.sub(r"[^A-Za-z0-9_]", "_", text).lstrip("_")
+    return name if name[:1].isalpha() else f"v{name}"
+
+
+def string(text: str) -> str:
+    """A literal in ASCII, with the quotes that black prefers."""
+    quote = "'" if text.count('"') > text.count("'") else '"'
+    escaped = text.encode("unicode_escape").decode().replace(quote, f"\\{quote}")
+    return f"{quote}{escaped}{quote}"
+
+
+def scalar(value: object) -> str:
+    """The literal for None, a truth value, a number or a string."""
+    if isinstance(value, str):
+        return string(value)
+    if isinstance(value, float) and not math.isfinite(value):
+        return f'float("{value}")'
+    return repr(value).replace("e+", "e")
+
+
+def tuple_of(items: Iterable[str]) -> str:
+    listed = list(items)
+    return f"({listed[0]},)" if len(listed) == 1 else f"({', '.join(listed)})"
+
+
+def docstring(text: str, depth: int) -> str:
+    """`text` as a docstring that is indented `depth` times; nothing for no text."""
+    margin = "    " * depth
+    lines: list[str] = []
+    for line in textwrap.dedent(text.expandtabs(4)).strip().split("\n"):
+        shown = "".join(map(_in_docstring, line.rstrip())).replace('"""', r"\"\"\"")
+        room = WIDTH - len(margin) - (0 if lines else 3)
+        pieces = textwrap.wrap(
+            shown, room, break_long_words=False, break_on_hyphens=False
+        )
+        lines += pieces or [""]
+    if lines == [""]:
+        return ""
+    # As in black, a space parts the text from quotes that it would run into.
+    lines[0] = '"""' + " " * lines[0].startswith('"') + lines[0]
+    if len(lines) == 1 and len(margin + lines[0]) <= WIDTH - 4:
+        lines[0] += " " * lines[0].endswith('"') + '"""'
+    else:
+        lines.append('"""')
+    return "\n".join(margin + line if line else "" for line in lines)
+
+
+def _in_docstring(character: str) -> str:
+    if character.isprintable() and character != "\\":
+        return character
+    return character.encode("unicode_escape").decode()

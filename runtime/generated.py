@@ -1,0 +1,134 @@
+"""What generated modules import, besides the public API and the built-in functions.
+
+A module that one release generates must run under every later one. So a name may be
+added here, but none may go or change its meaning.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Literal, TypeAlias, TypeVar
+
+from regraft.runtime.attributes import Attribute, DenseArrayAttr
+from regraft.runtime.definitions import OpDefinition
+from regraft.runtime.functions.support import Inapplicable, check_length
+from regraft.runtime.ir import Operation, Region, Value
+from regraft.runtime.natives import Native
+from regraft.runtime.rules import Mismatch, Undefined, locate
+from regraft.runtime.ruleset import Shortlist
+from regraft.runtime.types import IntegerType
+
+__all__ = [
+    "Folded",
+    "Native",
+    "Shortlist",
+    "Undefined",
+    "both_orders",
+    "define",
+    "further",
+    "join",
+    "join_text",
+    "locate",
+    "only",
+    "ops_in",
+    "segment_sizes",
+    "split",
+    "those_present",
+    "users",
+]
+
+T = TypeVar("T")
+
+Folded: TypeAlias = Sequence[Value | Attribute | None]
+"""What each result of a folded op becomes, with None for one that is kept."""
+
+
+def define(name: str, traits: str = "", *attributes: str) -> OpDefinition:
+    """An op's definition, short enough for one line."""
+    return OpDefinition(name, traits=traits, attributes=attributes)
+
+
+def further(missed: Mismatch, step: int, test: str, found: object = ...) -> Mismatch:
+    """The mismatch that a search reports: the first of those that got furthest."""
+    return Mismatch(step, test, found) if step > missed.step else missed
+
+
+def both_orders(pair: list[Value]) -> list[list[Value]]:
+    """Two operands as they are, and then swapped if that differs."""
+    first, second = pair
+    return [pair] if first is second else [pair, [second, first]]
+
+
+def users(value: Value) -> Iterator[Operation]:
+    """The ops that use `value`, the latest first, as in MLIR's use lists."""
+    return reversed(value.uses)
+
+
+def ops_in(region: Region) -> Iterator[Operation]:
+    """The ops directly inside `region`."""
+    for block in region.blocks:
+        op = block.first
+        while op is not None:
+            yield op
+            op = op.next
+
+
+def only(items: Sequence[T]) -> T:
+    """The item of a list that must have just one."""
+    if len(items) != 1:
+        raise Inapplicable("there are {} where one is needed", len(items))
+    return items[0]
+
+
+def join(first: Sequence[T], second: Sequence[T]) -> list[T]:
+    """`first + second`, within the limit on lengths."""
+    check_length(len(first) + len(second))
+    return [*first, *second]
+
+
+def join_text(first: str, second: str) -> str:
+    """`first + second`, within the limit on lengths."""
+    check_length(len(first) + len(second))
+    return first + second
+
+
+def those_present(named: Mapping[str, Attribute | None]) -> dict[str, Attribute]:
+    """The attributes, less the optional ones that are absent."""
+    return {name: value for name, value in named.items() if value is not None}
+
+
+def segment_sizes(*sizes: int) -> Attribute:
+    """The value of `operandSegmentSizes` or `resultSegmentSizes`."""
+    return DenseArrayAttr(IntegerType(32), sizes)
+
+
+def split(
+    op: Operation, side: Literal["operands", "results"], arities: str, equally: bool
+) -> list[list[Value]] | None:
+    """The groups of an op's operands or results; None if they do not fit `arities`.
+
+    Each arity is `1`, `?` or `*`. The sizes are in the op's segment attribute, unless
+    the groups of variable length share the spare values `equally`.
+    """
+    values = op.operands if side == "operands" else list(op.results)
+    if equally:
+        single = arities.count("1")
+        share = (len(values) - single) // max(len(arities) - single, 1)
+        sizes = [1 if arity == "1" else share for arity in arities]
+    else:
+        sizes = _recorded_sizes(op.get_attr(f"{side[:-1]}SegmentSizes"))
+    if len(sizes) != len(arities) or sum(sizes) != len(values):
+        return None
+    groups, start = [], 0
+    for size, arity in zip(sizes, arities, strict=True):
+        if size < (arity == "1") or (size > 1 and arity != "*"):
+            return None
+        groups.append(values[start : start + size])
+        start += size
+    return groups
+
+
+def _recorded_sizes(sizes: Attribute | None) -> list[int]:
+    if isinstance(sizes, DenseArrayAttr) and sizes.element_type is IntegerType(32):
+        return [int(size) for size in sizes.values]
+    return []
