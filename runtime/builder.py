@@ -108,13 +108,16 @@ class Builder(Editor):
             block = before.parent
         else:
             block, before = self._insertion_point()
-        # `Operation.__init__`, inline, which saves a slow call with keywords.
+        # The constructors, inline: calling them costs more than their work.
         op = _allocate(Operation)
         results: list[Value] = []
         for result_type in result_types:
             if not isinstance(result_type, Type):
                 raise self.error(f"{result_type!r} is not a type")
-            results.append(Value(result_type, op, len(results)))
+            result = _allocate(Value)
+            result.type, result.op, result.index = result_type, op, len(results)
+            result.uses = {}
+            results.append(result)
         op.name = name
         op.results = tuple(results)
         op.operands = operands = [*operands]
@@ -156,6 +159,9 @@ class Builder(Editor):
         if self.cursor is None:
             raise self.error("there is no insertion point")
         if isinstance(self.cursor, Block):
+            owner = self.cursor.parent_op
+            if owner is not None and owner.erased:
+                raise self._erased(owner)
             return self.cursor, None
         return self._block_of(self.cursor), self.cursor
 

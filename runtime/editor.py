@@ -1,7 +1,8 @@
 """The few primitive edits from which the rewriter builds all others.
 
 Each keeps the IR linked, enters itself in the record and tells the listener. None
-checks its arguments: that is the rewriter's job. Rules never call them.
+checks its arguments: that is the rewriter's job. Rules never call them. The rewriter
+and the drivers change linked IR in no other way.
 """
 
 from __future__ import annotations
@@ -14,20 +15,20 @@ from regraft.runtime.ir import SEVERAL, Block, Operation, Region, Value
 if TYPE_CHECKING:
     from regraft.runtime.attributes import Attribute
     from regraft.runtime.listener import Listener
+    from regraft.runtime.locations import Location
+
+_allocate = object.__new__
 
 
 class Record:
-    """What edits did since a driver last cleared this. It may list erased ops.
-
-    The dicts are ordered sets. Their values are any ints, so that `Value.uses` can be
-    merged into them, without a loop in Python. A driver may put its worklist in the
-    place of `touched`.
-    """
+    """What edits did since a driver last cleared this. It may list erased ops."""
 
     __slots__ = (
+        "blocks",
         "changed",
         "created",
         "edited",
+        "effort",
         "released",
         "reshaped",
         "rewired",
@@ -39,22 +40,38 @@ class Record:
         self.created: list[Operation] = []
         self.edited: list[Operation] = []
         """Ops that were themselves given new operands or attributes, or moved."""
-        self.touched: dict[Operation, int] = {}
-        """All those, users of replaced values, and producers with one user or none."""
-        self.released: dict[Operation, int] = {}
-        """The other producers that lost a user."""
+        self.touched: list[Operation] = []
+        """All those, users of replaced values, and producers of values now unused.
+
+        This is the worklist. It is the `seed_of` of each op on it, so none comes twice.
+        """
+        self.released: list[Operation] = []
+        """The other producers that lost a user, once for each."""
+        self.blocks: dict[Block | None, None] = {}
+        """An ordered set of the blocks in which an op came, went or was edited."""
         self.rewired: list[Block] = []
         """Blocks that gained or lost an op with successors."""
         self.reshaped = False
         """Whether some block may have other ancestors or predecessors than before."""
+        self.effort = 0
+        """How many uses were redirected and blocks moved."""
 
     def clear(self) -> None:
         self.changed = self.reshaped = False
+        self.effort = 0
+        self.touched = []
         self.created.clear()
         self.edited.clear()
-        self.touched.clear()
         self.released.clear()
+        self.blocks.clear()
         self.rewired.clear()
+
+    def touch(self, op: Operation) -> None:
+        """Note that `op` is new or has changed. The hot primitives do this inline."""
+        self.blocks[op.parent] = None
+        if op.seed_of is not self.touched:
+            op.seed_of = self.touched
+            self.touched.append(op)
 
 
 class Editor:
@@ -76,7 +93,7 @@ class Editor:
         if op.successors:
             self._rewire(block)
         record.created.append(op)
-        record.touched[op] = 0
+        record.touch(op)
         if self.listener is not None:
             self.listener.op_inserted(op)
 
@@ -84,7 +101,7 @@ class Editor:
         """Announce new ops that came inside a linked one."""
         for op in ops:
             self.record.created.append(op)
-            self.record.touched[op] = 0
+            self.record.touch(op)
             if self.listener is not None:
                 self.listener.op_inserted(op)
 
@@ -96,8 +113,7 @@ class Editor:
             self._rewire(source, block)
         if source is not block:
             self.record.reshaped |= bool(op.regions)
-            if source.parent_op is not None:
-                self.record.released[source.parent_op] = 0
+            self.record.blocks[source] = None
         op.unlink()
         block.insert(op, before)
         self._note_edit(op)
@@ -109,6 +125,7 @@ class Editor:
         for block in source.blocks:
             block.unlink()
             target.append(block)
+            self.record.effort += 1
         self.record.reshaped = True
         if source.parent is not None:
             self._announce_edit(source.parent)
@@ -132,25 +149,98 @@ class Editor:
 
     def redirect(self, old: Value, new: Value) -> None:
         """Make every user of `old`, which has some, use another value."""
-        moved, uses = old.uses, new.uses
+        record = self.record
+        moved, uses, touched = old.uses, new.uses, record.touched
         old.uses = {}
-        for user, index in moved.items():
+        record.changed = True
+        record.effort += len(moved)
+        for user in moved:
+            index = moved[user]
             if index == SEVERAL:
-                user.operands = [new if v is old else v for v in user.operands]
+                user.operands = _swapped(user.operands, old, new)
             else:
                 user.operands[index] = new
             uses[user] = SEVERAL if user in uses else index
-        record = self.record
-        record.changed = True
-        record.touched |= moved
+            record.blocks[user.parent] = None
+            if user.seed_of is not touched:
+                user.seed_of = touched
+                touched.append(user)
         if self.listener is not None:
             for user in moved:
                 self.listener.op_edited(user)
 
+    def substitute(
+        self,
+        op: Operation,
+        name: str,
+        operands: list[Value],
+        attributes: Mapping[str, Attribute],
+        properties: Mapping[str, Attribute],
+        location: Location,
+    ) -> Operation:
+        """`link`, `redirect` and `discard` in one, for when nobody listens.
+
+        A new op takes the results and the links of `op`, which has neither regions nor
+        successors. So no user is edited. A lowering is little but this call. It must
+        touch ops in the same order as those three, or tracing could change a result.
+        """
+        block, results, old_operands = op.parent, op.results, op.operands
+        assert block is not None
+        new = _allocate(Operation)
+        new.name = name
+        new.results = results
+        new.attributes = attributes
+        new.properties = properties
+        new.regions = new.successors = ()
+        new.location = location
+        new.erased = False
+        new.order = op.order
+        new.parent = block
+        new.prev = before = op.prev
+        new.next = after = op.next
+        if before is None:
+            block.first = new
+        else:
+            before.next = new
+        if after is None:
+            block.last = new
+        else:
+            after.prev = new
+        op.parent = op.prev = op.next = None
+        if self.cursor is op:
+            self.cursor = after or block
+        record = self.record
+        record.changed = op.erased = True
+        record.created.append(new)
+        record.blocks[block] = None
+        new.seed_of = touched = record.touched
+        touched.append(new)
+        for result in results:
+            result.op = new
+            record.effort += len(result.uses)
+            for user in result.uses:
+                if user.parent is not block or user.seed_of is not touched:
+                    record.touch(user)
+        if operands == old_operands:
+            new.operands = old_operands
+            for value in old_operands:
+                uses = value.uses
+                uses[new] = uses.pop(op, SEVERAL)
+                if value.op is not None:
+                    record.released.append(value.op)
+        else:
+            new.operands = [*operands]
+            new.add_uses()
+            for value in old_operands:
+                value.uses.pop(op, None)
+                self._release(value)
+        return new
+
     def discard(self, op: Operation) -> None:
         """Erase an op and all that is in it. Nothing else uses what they define."""
         if op.regions:
-            self._discard_all([op for region in op.regions for op in region.walk()])
+            self._discard_all(op.walk()[1:])
+            _retire_arguments(op)
         if self.listener is not None:
             self.listener.op_erased(op)
         record = self.record
@@ -158,10 +248,16 @@ class Editor:
         # `_release` and `unlink`, inline: this runs for every op that a run erases.
         for value in op.operands:
             uses = value.uses
-            uses.pop(op, None)
-            producer = value.op
-            if producer is not None:
-                (record.released if len(uses) > 1 else record.touched)[producer] = 0
+            if op in uses:
+                del uses[op]
+                producer = value.op
+                if producer is None:
+                    continue
+                if uses:
+                    record.released.append(producer)
+                elif producer.seed_of is not record.touched:
+                    producer.seed_of = record.touched
+                    record.touched.append(producer)
         block, before, after = op.parent, op.prev, op.next
         assert block is not None
         if before is None:
@@ -173,6 +269,7 @@ class Editor:
         else:
             after.prev = before
         op.parent = op.prev = op.next = None
+        record.blocks[block] = None
         if op.successors:
             self._rewire(block)
         if self.cursor is op:
@@ -192,15 +289,21 @@ class Editor:
             if self.listener is not None:
                 self.listener.op_erased(op)
             op.erased = True
+            _retire_arguments(op)
             op.drop_uses()
             for value in op.operands:
                 self._release(value)
             op.unlink()
 
     def _release(self, value: Value) -> None:
-        if value.op is not None:
-            record = self.record
-            (record.released if len(value.uses) > 1 else record.touched)[value.op] = 0
+        record, producer = self.record, value.op
+        if producer is None:
+            return
+        if value.uses:
+            record.released.append(producer)
+        elif producer.seed_of is not record.touched:
+            producer.seed_of = record.touched
+            record.touched.append(producer)
 
     def _rewire(self, *blocks: Block) -> None:
         self.record.rewired += blocks
@@ -209,9 +312,22 @@ class Editor:
     def _note_edit(self, op: Operation) -> None:
         self.record.changed = True
         self.record.edited.append(op)
-        self.record.touched[op] = 0
+        self.record.touch(op)
 
     def _announce_edit(self, op: Operation) -> None:
         self._note_edit(op)
         if self.listener is not None:
             self.listener.op_edited(op)
+
+
+def _swapped(values: list[Value], old: Value, new: Value) -> list[Value]:
+    # Apart, because a comprehension would slow its caller's variables into cells.
+    return [new if value is old else value for value in values]
+
+
+def _retire_arguments(op: Operation) -> None:
+    """Mark the block arguments of an erased op as stale."""
+    for region in op.regions:
+        for block in region.blocks:
+            for argument in block.arguments:
+                argument.op = op

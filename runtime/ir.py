@@ -30,6 +30,9 @@ class Value:
     dropped or redirected in constant time, however many uses or operands there are.
     Results and arguments share a class because CPython reads a slot fastest where it
     only ever sees one.
+
+    Once an op is erased it is the `op` of its blocks' arguments too, so that one test
+    finds any stale value.
     """
 
     __slots__ = ("_block", "_location", "index", "op", "type", "uses")
@@ -124,7 +127,7 @@ class Operation:
         # Rises along the block. Zero until `is_before` needs it, and after each move.
         self.order = 0
         self.erased = False
-        # Belongs to the drivers: marks an op whose turn in a sweep is still to come.
+        # Belongs to the drivers: the worklist on which the op waits, if any.
         self.seed_of: object = None
         self.add_uses()
         for region in self.regions:
@@ -145,9 +148,11 @@ class Operation:
 
     def add_uses(self) -> None:
         """Enter the op in the uses of its operands, which must not list it yet."""
-        for index, operand in enumerate(self.operands):
+        index = 0
+        for operand in self.operands:
             uses = operand.uses
             uses[self] = SEVERAL if self in uses else index
+            index += 1  # noqa: SIM113 - `enumerate` costs as much as the loop.
 
     def drop_uses(self) -> None:
         """Take the op out of the uses of its operands. `operands` stays as it is."""
@@ -169,10 +174,7 @@ class Operation:
         else:
             del old.uses[self]
         self.operands[index] = value
-        if value is not old or not others:
-            value.uses[self] = SEVERAL if self in value.uses else index
-        else:
-            value.uses[self] = SEVERAL
+        value.uses[self] = SEVERAL if self in value.uses else index
 
     def unlink(self) -> None:
         """Take the op out of its block. It keeps its operands and their uses."""

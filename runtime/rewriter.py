@@ -13,14 +13,12 @@ from typing import TYPE_CHECKING
 from regraft.runtime.attributes import Attribute
 from regraft.runtime.builder import Builder, WouldEdit
 from regraft.runtime.faults import note_at
-from regraft.runtime.ir import NO_ATTRIBUTES, SEVERAL, Block, Operation, Region, Value
+from regraft.runtime.ir import NO_ATTRIBUTES, Block, Operation, Region, Value
 from regraft.runtime.types import Type
 
 if TYPE_CHECKING:
     from regraft.runtime.diagnostics import RegraftError
     from regraft.runtime.locations import Location
-
-_allocate = object.__new__
 
 
 class Rewriter(Builder):
@@ -64,6 +62,8 @@ class Rewriter(Builder):
                 and (producer is op or producer.erased or producer in old.uses)
             ):
                 self._check_replacement(op, old, new)
+        if op.regions:
+            self._check_nothing_escapes(op)
         if self.listener is not None:
             self.listener.op_replaced(op, values)
         for old in results:
@@ -100,78 +100,23 @@ class Rewriter(Builder):
 
         The new op may take over the very `Value` objects of the old one.
         """
-        block, results, old_operands = op.parent, op.results, op.operands
         if (
-            block is None
+            op.parent is None
             or self.listener is not None
             or self.dry_run
             or op.regions
             or op.successors
-            or (result_types is not None and result_types != [r.type for r in results])
-            or not (operands == old_operands or self._are_clear_of(op, operands))
+            or not (result_types is None or _have_types(op.results, result_types))
+            or not (operands == op.operands or _are_clear_of(op, operands))
         ):
             return self._create_and_replace(
                 op, name, operands, result_types, attributes, properties, location
             )
-        # A lowering is little but this call, so the primitives are fused: the new op
-        # takes the results and the links of the old one, and no user is edited.
         if attributes:
             attributes, properties = self._split(name, attributes, properties)
-        new = _allocate(Operation)
-        new.name = name
-        new.results = results
-        new.attributes = attributes
-        new.properties = properties
-        new.regions = new.successors = ()
-        new.location = op.location if location is ... else location
-        new.erased = False
-        new.seed_of = None
-        new.order = op.order
-        new.parent = block
-        new.prev = before = op.prev
-        new.next = after = op.next
-        if before is None:
-            block.first = new
-        else:
-            before.next = new
-        if after is None:
-            block.last = new
-        else:
-            after.prev = new
-        op.parent = op.prev = op.next = None
-        if self.cursor is op:
-            self.cursor = after or block
-        record = self.record
-        record.changed = op.erased = True
-        record.created.append(new)
-        touched = record.touched
-        touched[new] = 0
-        for result in results:
-            result.op = new
-            touched |= result.uses
-        if operands == old_operands:
-            new.operands = old_operands
-            for value in old_operands:
-                uses = value.uses
-                uses[new] = uses.pop(op, SEVERAL)
-        else:
-            new.operands = [*operands]
-            new.add_uses()
-            for value in old_operands:
-                uses = value.uses
-                uses.pop(op, None)
-                if new not in uses:
-                    self._release(value)
-        return new
-
-    @staticmethod
-    def _are_clear_of(op: Operation, values: list[Value]) -> bool:
-        """Whether no value comes from `op` or from an erased op."""
-        for value in values:
-            producer = value.op
-            if producer is not None and (producer is op or producer.erased):
-                return False
-        return True
+        if location is ...:
+            location = op.location
+        return self.substitute(op, name, operands, attributes, properties, location)
 
     def _create_and_replace(
         self,
@@ -198,6 +143,8 @@ class Rewriter(Builder):
         if self.dry_run:
             raise WouldEdit
         self.check_erasable(op)
+        if op.regions:
+            self._check_nothing_escapes(op)
         self.discard(op)
 
     def check_erasable(
@@ -218,6 +165,22 @@ class Rewriter(Builder):
         if old is not new and old.uses:
             self.redirect(old, new)
             self._release(old)
+
+    def _check_nothing_escapes(self, op: Operation) -> None:
+        """Refuse to erase what an op that has left the regions of `op` still uses."""
+        ops = op.walk()
+        inside = set(ops)
+        values = [result for inner in ops[1:] for result in inner.results]
+        for region in [region for inner in ops for region in inner.regions]:
+            values += [value for block in region.blocks for value in block.arguments]
+        for value in values:
+            for user in value.uses:
+                if user not in inside:
+                    raise self.error(
+                        f"cannot erase '{op.name}': '{user.name}' still uses a value "
+                        "from inside it",
+                        note_at(user, f"'{user.name}' uses it here"),
+                    )
 
     def _still_used(self, op: Operation, user: Operation) -> RegraftError:
         return self.error(
@@ -299,3 +262,21 @@ class Rewriter(Builder):
             keep_last = self.has_trait(ops[-1], "terminator")
         for op in ops[:-1] if keep_last else ops:
             self.move(op, target, before)
+
+
+def _have_types(values: Sequence[Value], types: list[Type]) -> bool:
+    if len(values) != len(types):
+        return False
+    for value in values:  # noqa: SIM110 - a generator takes three times as long.
+        if value.type is not types[value.index]:
+            return False
+    return True
+
+
+def _are_clear_of(op: Operation, values: list[Value]) -> bool:
+    """Whether no value comes from `op` or from an erased op."""
+    for value in values:
+        producer = value.op
+        if producer is not None and (producer is op or producer.erased):
+            return False
+    return True

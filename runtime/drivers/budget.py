@@ -44,6 +44,10 @@ class Budget:
         self._halfway: dict[Rule, int] | None = None
         self.fuel = self._granted = min(_INSTALMENT, self._allowance // 2)
 
+    def note_empty_list(self) -> None:
+        """No op waits, so none of the later rounds earns a new allowance."""
+        self._fewest_waiting = 0
+
     def renew(self, rule: Rule, op: Operation, waiting: int) -> None:
         """Grant more fuel, or raise the error. `rule` on `op` was the last rewrite."""
         rewrites = sum(self.applied.values())

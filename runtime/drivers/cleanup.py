@@ -23,13 +23,15 @@ class Purity:
         self._witnesses: dict[Operation, Operation] = {}
 
     def may_be_dead(self, op: Operation) -> bool:
-        """Whether ops of this name are, if unused and `is_pure_inside`."""
+        """Whether the traits allow it, for ops of this name."""
         has = self._has_trait
         pure = has(op, "pure") or has(op, "recursively_pure")
         return pure and not has(op, "terminator")
 
-    def is_pure_inside(self, op: Operation) -> bool:
-        """Whether the regions of an op that `may_be_dead` have no effects."""
+    def is_dead(self, op: Operation) -> bool:
+        """Whether an op that `may_be_dead` is unused, and has no effects inside."""
+        if op.successors or any(result.uses for result in op.results):
+            return False
         witness = self._witnesses.get(op)
         if witness is not None and op.contains(witness):
             return False
@@ -73,15 +75,12 @@ def _is_used_elsewhere(blocks: list[Block]) -> bool:
 
 
 def share_constants(ops: list[Operation], scope: Scope, rewriter: Rewriter) -> None:
-    """Keep the first of each constant in `ops`, in order, at the entry of its home."""
-    names = {
-        n for n, known in rewriter.definitions.items() if "constant" in known.traits
-    }
+    """Keep the first of equal constant `ops`, in order, at the entry of its home."""
     homes: dict[Region, Region] = {region: region for region in scope.regions}
     kept: dict[object, Operation] = {}
     last_kept: dict[Block, Operation] = {}
-    for op in [op for op in ops if op.name in names]:
-        if op.operands or op.regions or len(op.results) != 1:
+    for op in ops:
+        if op.operands or len(op.results) != 1:
             continue
         if op.parent is None or op.parent.parent is None:
             continue

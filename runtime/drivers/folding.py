@@ -17,7 +17,11 @@ _Target = Value | Attribute
 
 def apply_fold(fold: Fold, op: Operation, rewriter: Rewriter) -> None:
     """Try `fold` on `op`. If a needed value cannot be had, only in-place edits stay."""
+    created = rewriter.record.created
+    known = len(created)
     answer = fold.fold(op, rewriter)
+    if len(created) > known:
+        raise rewriter.error(f"a fold builds no ops, but it built '{created[-1].name}'")
     if not answer or answer is True:
         return
     targets = _targets(op, answer, rewriter)

@@ -17,7 +17,6 @@ from regraft.runtime.rules import Rule
 from regraft.runtime.ruleset import RuleSet
 
 if TYPE_CHECKING:
-    from regraft.runtime.editor import Record
     from regraft.runtime.listener import Listener
 
 Rules = RuleSet | Iterable[Rule | type[Rule] | RuleSet]
@@ -77,10 +76,8 @@ def apply_to_ops(
     _check_choice("strictness", strictness, "any", "existing-and-new", "existing")
     allowed = dict.fromkeys(ops)
 
-    def admit(record: Record) -> list[Operation]:
-        if strictness == "existing-and-new":
-            allowed.update(dict.fromkeys(record.created))
-        return [op for op in (*record.released, *record.touched) if op in allowed]
+    def welcome(created: list[Operation]) -> None:
+        allowed.update(dict.fromkeys(created))
 
     budget = Budget(len(allowed), max_rewrites, progress)
     worklist = Worklist(
@@ -89,7 +86,8 @@ def apply_to_ops(
         budget,
         erase_dead=cleanup,
         ancestors=False,
-        admit=None if strictness == "any" else admit,
+        admit=None if strictness == "any" else allowed.__contains__,
+        welcome=welcome if strictness == "existing-and-new" else None,
     )
     with paused_collector():
         changed = worklist.run(reversed(allowed))
@@ -111,13 +109,14 @@ def apply_walk(
     with paused_collector():
         ops = _post_order(scope.walk())
         budget = Budget(len(ops), len(ops), progress)
+        unvisited = dict.fromkeys(ops, True)
         changed = Worklist(
             rewriter,
             scope,
             budget,
             erase_dead=False,
             ancestors=False,
-            admit=lambda _: (),
+            admit=lambda op: unvisited.pop(op, False),
         ).run(reversed(ops))
     return Result(changed=changed, converged=not changed, applied=budget.by_name())
 
@@ -154,9 +153,10 @@ def _scope_around(ops: Iterable[Operation]) -> Scope:
 def _clean(ops: list[Operation], scope: Scope, rewriter: Rewriter) -> bool:
     """The cleanup between sweeps. True if it changed anything."""
     rewriter.rule = rewriter.root = None
-    ops = [op for op in ops if op.regions or not op.operands]
+    names = {n for n, op in rewriter.definitions.items() if "constant" in op.traits}
+    ops = [op for op in ops if op.regions or op.name in names]
     erase_unreachable_blocks(ops, scope, rewriter)
-    share_constants(ops, scope, rewriter)
+    share_constants([op for op in ops if not op.regions], scope, rewriter)
     changed = rewriter.record.changed
     rewriter.record.clear()
     return changed

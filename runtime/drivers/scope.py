@@ -128,12 +128,12 @@ class Scope:
             self._reachable[region] = Reachability(region)
         return block in self._reachable[region]
 
-    def ancestors(self, blocks: Iterable[Block]) -> list[Operation]:
+    def ancestors(self, blocks: Iterable[Block | None]) -> list[Operation]:
         """The ops in scope around some blocks, each once and before those in it."""
         found: dict[Operation, None] = {}
         for block in blocks:
             path = []
-            current = block if self.depth(block) else None
+            current = block if block and self.depth(block) else None
             while current is not None and current.parent not in self.regions:
                 op = current.parent_op
                 if op is None or op in found:

@@ -15,14 +15,14 @@ from regraft.runtime.rules import Fold, Rule
 if TYPE_CHECKING:
     from regraft.runtime.drivers.budget import Budget
     from regraft.runtime.drivers.scope import Scope
-    from regraft.runtime.editor import Record
     from regraft.runtime.rewriter import Rewriter
     from regraft.runtime.ruleset import Matcher, Shortlist
 
 _Attempt: TypeAlias = "tuple[Rule, Callable[[Operation, Rewriter], object]]"
 _Plans: TypeAlias = "dict[Shortlist, list[_Attempt]]"
-# For one op name: whether it may be dead, its matcher, and plans if it has any rules.
-_Dispatch: TypeAlias = "tuple[bool, Matcher | None, _Plans | None]"
+# For one op name: whether it may be dead, its matcher, what to try when that lists
+# nothing, and what to try for its other answers.
+_Dispatch: TypeAlias = "tuple[bool, Matcher | None, list[_Attempt], _Plans]"
 
 # Twice what input may have. Rules that get this deep are nesting regions for ever.
 _MAX_DEPTH: Final = 2000
@@ -35,7 +35,7 @@ class Worklist:
     An op that waits already keeps its place. One that is erased, unreachable or out of
     scope is dropped when its turn comes, so nothing needs to be taken off early.
 
-    `admit` picks the ops of an attempt's record that go on the list; by default all do.
+    So is one that `admit` refuses. `welcome` is told of the ops that each rule built.
     """
 
     def __init__(
@@ -46,7 +46,8 @@ class Worklist:
         *,
         erase_dead: bool,
         ancestors: bool,
-        admit: Callable[[Record], Iterable[Operation]] | None = None,
+        admit: Callable[[Operation], bool] | None = None,
+        welcome: Callable[[list[Operation]], None] | None = None,
     ) -> None:
         self._rewriter = rewriter
         self._scope = scope
@@ -54,6 +55,8 @@ class Worklist:
         self._erase_dead = erase_dead
         self._ancestors = ancestors
         self._admit = admit
+        self._welcome = welcome
+        self._has_run = False
         self._purity = Purity(rewriter)
         self._dispatch: dict[str, _Dispatch] = {}
         self._last_rewrite: tuple[Rule, Operation] | None = None
@@ -61,21 +64,31 @@ class Worklist:
     def run(self, seeds: Iterable[Operation], *, sweep_follows: bool = False) -> bool:
         """Visit `seeds`, the last first, and what edits add. True if anything changed.
 
-        Ancestors, and producers that still have several users, join only once the list
-        is empty. A visit to one may cost as much as its body or its uses, and so must
-        not follow each of many edits there. If a `sweep_follows` any change, those
-        producers are left to it.
+        Ancestors, and producers that still have users, join only once the list is
+        empty. A visit to one may cost as much as its body or its uses, and so must not
+        follow each of many edits there.
+
+        If a `sweep_follows` any change, roots that outlive their rewrite join too, or a
+        rule that applies to one op many times would take a sweep for each. And the
+        first sweep, which does most edits, leaves those producers to the second.
         """
-        released = self._rewriter.record.released
+        record = self._rewriter.record
+        skip_released = sweep_follows and not self._has_run
+        self._has_run = True
         changed = False
         pending = list(seeds)
         while pending:
             self._charge(len(pending))
-            edited_blocks: dict[Block, None] = {}
-            changed |= self._drain(pending, edited_blocks)
-            later = self._scope.ancestors(edited_blocks) if self._ancestors else []
-            pending = later if sweep_follows else list(dict.fromkeys([*later, *released]))
-            released.clear()
+            survivors: list[Operation] = []
+            changed |= self._drain(pending, survivors)
+            self._budget.note_empty_list()
+            later = self._scope.ancestors(record.blocks) if self._ancestors else []
+            if sweep_follows:
+                later += reversed(survivors)
+            if not skip_released:
+                later += reversed(record.released)
+            pending = list(dict.fromkeys(later))
+            record.clear()
         return changed
 
     def _charge(self, visits: int) -> None:
@@ -85,99 +98,88 @@ class Worklist:
             if self._budget.fuel < 0:
                 self._budget.renew(*self._last_rewrite, visits)
 
-    def _drain(self, seeds: list[Operation], edited_blocks: dict[Block, None]) -> bool:
-        """Visit each seed, and after each all the ops that its rewrite touches."""
-        # The hot loop of every run. Locals stand in for attributes, an idle visit calls
-        # only the matcher, and edits write straight to the worklist. Seeds are marked
-        # and stay out of that dict, so it is small enough for the processor's cache.
+    def _drain(self, waiting: list[Operation], survivors: list[Operation]) -> bool:
+        """Visit ops until none waits. Edits add to the list as they are made."""
+        # The hot loop of every run. Locals stand in for attributes, and an idle visit
+        # calls only the matcher.
         rewriter, budget, admit = self._rewriter, self._budget, self._admit
         record, listener, applied = rewriter.record, rewriter.listener, budget.applied
-        waiting: dict[Operation, int] = {}
-        if admit is None:
-            record.touched = waiting
         dispatch, created, edited = self._dispatch, record.created, record.edited
+        record.touched = waiting
+        for op in waiting:
+            op.seed_of = waiting
         block = _NO_BLOCK
         changed = False
-        revisits = 0
-        mark = object()
-        for op in seeds:
-            op.seed_of = mark
+        # CPython 3.11 specializes a running function only at an unconditional jump.
         while True:
-            if waiting:
-                op = waiting.popitem()[0]
-                if op.parent is None:
-                    continue
-                edited_blocks[op.parent] = None
-                if op.seed_of is mark:
-                    continue
-                revisits += 1
-            elif seeds:
-                op = seeds.pop()
-                op.seed_of = None
-            else:
+            if not waiting:
                 return changed
+            op = waiting.pop()
+            op.seed_of = None
             if op.parent is not block:
                 if op.parent is None or not self._is_in_bounds(op.parent):
                     continue
                 block = op.parent
+            if admit is not None and not admit(op):
+                continue
             try:
-                dead, matcher, plans = dispatch[op.name]
+                dead, matcher, attempts, plans = dispatch[op.name]
             except KeyError:
-                dead, matcher, plans = self._learn(op)
-            if dead:
-                for result in op.results:
-                    if result.uses:
-                        dead = False
+                dead, matcher, attempts, plans = self._learn(op)
+            if (
+                dead
+                and not (op.results and op.results[0].uses)
+                and (
+                    (len(op.results) < 2 and not op.regions and not op.successors)
+                    or self._purity.is_dead(op)
+                )
+            ):
+                rewriter.discard(op)
+                changed, record.changed = True, False
+                continue
+
+            rule = None
+            try:
+                if matcher is not None and (shortlist := matcher(op, rewriter)):
+                    if (plan := plans.get(shortlist)) is None:
+                        plan = plans[shortlist] = self._plan(op.name, shortlist)
+                    attempts = plan
+                if not attempts:
+                    continue
+                for rule, attempt in attempts:
+                    rewriter.rule = rule
+                    rewriter.root = rewriter.cursor = op
+                    attempt(op, rewriter)
+                    if record.changed:
                         break
                 else:
-                    if op.regions or op.successors:
-                        dead = not op.successors and self._purity.is_pure_inside(op)
+                    continue
+            except Exception as error:
+                raise report(error, rule and rewriter.rule, op) from error
 
-            if dead:
-                rewriter.discard(op)
-            elif plans is None:
-                continue
-            else:
-                rule = None
-                try:
-                    shortlist = () if matcher is None else matcher(op, rewriter)
-                    attempts = plans.get(shortlist)
-                    if attempts is None:
-                        attempts = plans[shortlist] = self._plan(op.name, shortlist)
-                    for rule, attempt in attempts:
-                        rewriter.rule = rule
-                        rewriter.root = rewriter.cursor = op
-                        attempt(op, rewriter)
-                        if record.changed:
-                            break
-                    else:
-                        continue
-                except Exception as error:
-                    raise report(error, rule and rewriter.rule, op) from error
-                applied[rule] = applied.get(rule, 0) + 1
-                self._last_rewrite = rule, op
-                if listener is not None:
-                    listener.rule_applied(rule, op)
-                # Rules that add uses or operands without end slow down as they go.
-                budget.fuel -= 1 + (revisits + len(op.operands)) // 128
-                revisits = 0
-                if budget.fuel < 0:
-                    budget.renew(rule, op, len(seeds) + len(waiting))
-
-            changed = True
-            edited_blocks[block] = None
+            changed, record.changed = True, False
+            applied[rule] = applied.get(rule, 0) + 1
+            self._last_rewrite = rule, op
+            if listener is not None:
+                listener.rule_applied(rule, op)
+            if op.parent is not None:
+                survivors.append(op)
             if record.reshaped:
                 self._scope.reshape(record.rewired)
                 record.rewired.clear()
                 record.reshaped = False
                 block = _NO_BLOCK
-            if admit is not None:
-                waiting |= dict.fromkeys(admit(record), 0)
-                record.clear()
-            record.changed = False
+            # A rewrite may touch or build any number of ops, and pays for them.
+            effort, record.effort = record.effort, 0
             if created or edited:
+                if self._welcome is not None:
+                    self._welcome(created)
+                effort += len(op.operands) + 4 * len(created) + len(edited)
                 created.clear()
                 edited.clear()
+            budget.fuel -= 1 if effort < 32 else 1 + effort // 32
+            if budget.fuel < 0:
+                budget.renew(rule, op, len(waiting))
 
     def _is_in_bounds(self, block: Block) -> bool:
         depth = self._scope.depth(block)
@@ -189,8 +191,12 @@ class Worklist:
     def _learn(self, op: Operation) -> _Dispatch:
         rules, name = self._rewriter.rules, op.name
         may_be_dead = self._erase_dead and self._purity.may_be_dead(op)
-        plans: _Plans | None = {} if rules.candidates(name) else None
-        self._dispatch[name] = may_be_dead, rules.matcher(name), plans
+        self._dispatch[name] = (
+            may_be_dead,
+            rules.matcher(name),
+            self._plan(name, ()),
+            {},
+        )
         return self._dispatch[name]
 
     def _plan(self, name: str, shortlist: Shortlist) -> list[_Attempt]:
