@@ -3,18 +3,36 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, Self, TypeAlias
+from typing import Any, ClassVar, Self, TypeAlias
 
 from regraft.runtime.attributes import Attribute
 from regraft.runtime.diagnostics import Place, Source
 from regraft.runtime.literals import quote
 from regraft.runtime.terms import Part, separated
 
-Location: TypeAlias = "Attribute | tuple[Source, int] | tuple[Location, ...] | None"
+Location: TypeAlias = "Attribute | Offset | tuple[Location, ...] | None"
 """A `loc(...)`, an offset in a source, several locations fused, or an unknown one.
 
-The tuples cost next to nothing to make. They become attributes only when printed.
+Offsets and tuples cost next to nothing to make. They become attributes only when printed.
 """
+
+
+class Offset(int):
+    """An offset in `source`. Each source has a subclass, made by `offsets_in`.
+
+    That takes half the memory of a pair, and there is one for each op that is read.
+    """
+
+    __slots__ = ()
+    source: ClassVar[Source]
+
+    def __bool__(self) -> bool:
+        return True
+
+
+def offsets_in(source: Source) -> type[Offset]:
+    """The class whose instances are offsets in `source`."""
+    return type("Offset", (Offset,), {"__slots__": (), "source": source})
 
 
 class LocationAttr(Attribute):
@@ -168,7 +186,7 @@ def _leaves(
             yield item
             if into_attributes and isinstance(item, LocationAttr):
                 pending += reversed(item.nested())
-        elif isinstance(item[0], Source):
-            yield item[0].place(item[1])
+        elif isinstance(item, Offset):
+            yield item.source.place(item)
         else:
             pending += reversed(item)

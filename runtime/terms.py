@@ -16,6 +16,7 @@ _LONGEST_INLINE = 1000
 # How many characters `str` spends on terms that it has spelled before.
 _MOST_REPEATED = 1_000_000
 
+_set = object.__setattr__
 _interned: dict[tuple[object, ...], Any] = {}
 
 
@@ -34,11 +35,12 @@ class Term:
         return term or cls._intern_as(key, fields)
 
     @classmethod
-    def _intern_as(cls, key: tuple[object, ...], fields: Iterable[object]) -> Self:
+    def _intern_as(cls, key: tuple[object, ...], fields: Sequence[object]) -> Self:
         """The instance known by `key`. If it is new, it has `fields`."""
         made = object.__new__(cls)
-        for name, field in zip(cls.__slots__, fields, strict=True):  # type: ignore[var-annotated]
-            object.__setattr__(made, name, field)
+        names: tuple[str, ...] = cls.__slots__
+        for index, name in enumerate(names):
+            _set(made, name, fields[index])
         term: Self = _interned.setdefault(key, made)
         return term
 
@@ -138,6 +140,8 @@ class Speller:
 
     def spell(self, root: Term) -> str:
         """The text of `root`, or its alias."""
+        if root in self._texts:
+            return self._mention(root, None)
         for term, parts in bottom_up(root, self._texts):
             self._texts[term] = "".join(
                 [p if isinstance(p, str) else self._mention(p, term) for p in parts]

@@ -34,11 +34,24 @@ from regraft.runtime.locations import (
 )
 from regraft.runtime.text.affine_parser import AffineParser
 from regraft.runtime.text.scanner import NUMBER, T, deep_stack
-from regraft.runtime.text.type_parser import SYMBOL, TypeParser
+from regraft.runtime.text.type_parser import SYMBOL, WORD_TYPES, TypeParser
 from regraft.runtime.types import F64, I1, I64, FloatType, Type
 
 _DENSE_BODY = rf'(?:[^">/]++|{literals.STRING}|//.*+)*+'
-_PLAIN_FILE_LOCATION = r'"([^"\\\n]*+)":([0-9]{1,9}+):([0-9]{1,9}+)(?=\))'
+_FILE_LOCATION = r'"([^"\\\n]*+)":([0-9]{1,9}+):([0-9]{1,9}+)(?=\))'
+_LOCATION_DEFINITION = rf"(#[A-Za-z_][A-Za-z0-9_]*+) = loc\({_FILE_LOCATION}\)\n|"
+
+# The commonest entries: a number with a type of one word, and a string without escapes.
+_PLAIN_ENTRY = re.compile(
+    rf"({literals.BARE_NAME}) (?:= (?:"
+    r'(-?[0-9]++(?:\.[0-9]++(?:e[-+][0-9]++)?)?) : (\w++)|"([^"\\\n]*+)"'
+    r")(?=[,}])|(?==))"
+)
+# A guess at where an entry's value ends, for `Scanner.recall`.
+_ENTRY_VALUE = re.compile(
+    r"=(?:[^,}(<\[/\n]{1,200}+|\([^)\n]{0,400}+\)|<[^>\n]{0,200}+>|\[[^]\n]{0,200}+\])"
+    r"{1,9}+(?=[,}])"
+)
 
 
 class AttributeParser(TypeParser):
@@ -79,21 +92,48 @@ class AttributeParser(TypeParser):
         entries: dict[str, Attribute] = {}
         for _ in self.items("}"):
             start = self.pos
-            name = self.name("an attribute's name")
-            if not name:
-                raise self.error("an attribute's name cannot be empty", start)
+            name, value = self._entry()
             if name in entries:
                 raise self.error(f"the attribute '{name}' is given twice", start)
-            entries[name] = self.attribute() if self.accept("=") else UnitAttr()
+            entries[name] = value
         return entries
+
+    def _entry(self) -> tuple[str, Attribute]:
+        start = self.pos
+        if plain := _PLAIN_ENTRY.match(self.text, start):
+            name, number, word, string = plain.groups()
+            name, self.pos = sys.intern(name), plain.end()
+            if string is not None:
+                return name, StringAttr(string)
+            if word in WORD_TYPES:
+                return name, self._typed(number, WORD_TYPES[word], plain.start(2))
+            self.pos = plain.end(1) + 1
+        elif not (name := self.name("an attribute's name")):
+            raise self.error("an attribute's name cannot be empty", start)
+        if self.peek() != "=":
+            return name, UnitAttr()
+        return name, self.recall(_ENTRY_VALUE, self._entry_value)
+
+    def _entry_value(self) -> Attribute:
+        self.expect("=")
+        return self.attribute()
 
     def at_alias_definition(self) -> bool:
         name = SYMBOL.match(self.text, self.pos)
         return bool(name and re.compile(r"\s*+=").match(self.text, name.end()))
 
-    def alias_definition(self) -> None:
-        """Read `#name = attribute` or `!name = type`."""
-        start = self.pos
+    def alias_definitions(self) -> None:
+        """Read `#name = attribute` or `!name = type`, or several."""
+        start, aliases = self.pos, self.aliases
+        # With debug info there is one of these for each op.
+        for line in re.compile(_LOCATION_DEFINITION).finditer(self.text, start):
+            name, file, row, column = line.groups()
+            if name is None or name in aliases:
+                break
+            aliases[name] = FileLoc(sys.intern(file), int(row), int(column))
+        self.move_to(line.start())
+        if self.pos > start:
+            return
         name = self.take(SYMBOL, "an alias")
         if "." in name:
             raise self.error("an alias cannot have a '.' in its name", start)
@@ -109,6 +149,9 @@ class AttributeParser(TypeParser):
         start = self.pos
         text = self.take(NUMBER, "a number")
         type = self._optional_type() or (F64 if "." in text else I64)
+        return self._typed(text, type, start)
+
+    def _typed(self, text: str, type: Type, start: int) -> Attribute:
         number = self.checked(start, literals.read_number, text, type)
         if isinstance(type, FloatType):
             return FloatAttr.from_bits(number, type)
@@ -230,8 +273,7 @@ class AttributeParser(TypeParser):
         return attribute
 
     def _file_or_name_location(self) -> Attribute:
-        # With debug info there is one of these for each op.
-        if plain := re.compile(_PLAIN_FILE_LOCATION).match(self.text, self.pos):
+        if plain := re.compile(_FILE_LOCATION).match(self.text, self.pos):
             self.pos = plain.end()
             return FileLoc(sys.intern(plain[1]), int(plain[2]), int(plain[3]))
         name = self.string()
@@ -286,7 +328,7 @@ def _parse_whole(text: str | Source, read: Callable[[AttributeParser], T]) -> T:
     parser = AttributeParser(Source(text) if isinstance(text, str) else text)
     with deep_stack():
         while parser.at_alias_definition():
-            parser.alias_definition()
+            parser.alias_definitions()
         found = read(parser)
     if parser.peek():
         raise parser.expected("the end of the text")

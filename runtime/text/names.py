@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 from itertools import islice
+from typing import TypeAlias
 
-from regraft.runtime.diagnostics import RegraftError, did_you_mean, note
+from regraft.runtime.diagnostics import Place, RegraftError, did_you_mean, note
 from regraft.runtime.ir import Block, Operation, Value
-from regraft.runtime.locations import Location, place_of
+from regraft.runtime.locations import place_of
 from regraft.runtime.text.scanner import Scanner
 from regraft.runtime.types import Type
+
+Group: TypeAlias = tuple[str, int, int]
+"""`%name:count` among an op's results: the name, the count and its offset."""
 
 _MOST_SUGGESTIONS = 1000
 
@@ -37,7 +41,8 @@ class ValueNames:
                     raise self._no_result(name, number, start)
                 return self._await(name, number, type, start)
         if value.type is not type:
-            raise self._mistyped(spelling, type, start, value.type, value.location)
+            place = place_of(value.location)
+            raise self._mistyped(spelling, type, start, value.type, place)
         return value
 
     def _await(self, name: str, number: int, type: Type, start: int) -> Value:
@@ -63,8 +68,8 @@ class ValueNames:
                     raise self._no_result(name, number, use)
                 value = values[number]
                 if early.type is not value.type:
-                    location = (self._scanner.source, start)
-                    raise self._mistyped(name, early.type, use, value.type, location)
+                    place = self._scanner.source.place(start)
+                    raise self._mistyped(name, early.type, use, value.type, place)
                 early.op, early.index = value.op, value.index
                 if value.op is None:
                     early._block, early._location = value._block, value._location
@@ -74,8 +79,8 @@ class ValueNames:
             defined.update({f"{name}#{n}": value for n, value in enumerate(values)})
         return values
 
-    def define_results(self, op: Operation, groups: list[tuple[str, int, int]]) -> None:
-        """Name the results of `op`. A group is a name, a count and where it stands."""
+    def define_results(self, op: Operation, groups: list[Group]) -> None:
+        """Name the results of `op`."""
         results: list[Value] = []
         for name, count, start in groups:
             values = list(op.results[len(results) : len(results) + count])
@@ -104,12 +109,12 @@ class ValueNames:
         return self._scanner.error(f"'{name}' has no result #{number}", start)
 
     def _mistyped(
-        self, name: str, used: Type, start: int, actual: Type, definition: Location
+        self, name: str, used: Type, start: int, actual: Type, definition: Place | None
     ) -> RegraftError:
         return self._scanner.error(
             f"'{name}' is used as '{used}', but its type is '{actual}'",
             start,
-            note("it is defined here", place_of(definition)),
+            note("it is defined here", definition),
         )
 
 

@@ -10,8 +10,9 @@ from typing import TypeAlias
 from regraft.runtime.attributes import Attribute, DictionaryAttr
 from regraft.runtime.diagnostics import RegraftError, Source
 from regraft.runtime.ir import NO_ATTRIBUTES, Block, Operation, Value
+from regraft.runtime.locations import offsets_in
 from regraft.runtime.text.attribute_parser import AttributeParser
-from regraft.runtime.text.names import BlockNames, ValueNames
+from regraft.runtime.text.names import BlockNames, Group, ValueNames
 from regraft.runtime.text.scanner import SUFFIX_NAME
 from regraft.runtime.text.type_parser import SYMBOL
 from regraft.runtime.types import FunctionType
@@ -20,7 +21,12 @@ Entries: TypeAlias = "Mapping[str, Attribute]"
 
 _VALUE = re.compile(rf"%{SUFFIX_NAME}")
 _USE = re.compile(rf"%{SUFFIX_NAME}(?:#[0-9]{{1,9}}+)?")
+_PLAIN_OPENING = re.compile(
+    rf'(?:({_VALUE.pattern})(?::([1-9][0-9]{{0,8}}+))? = )?"([\w.]++)"'
+    rf"\(((?:{_USE.pattern}(?:, (?=%)|(?=\))))*+)\)"
+)
 _LABEL = re.compile(rf"\^{SUFFIX_NAME}")
+_PLAIN_ARGUMENT = re.compile(rf"(%{SUFFIX_NAME}): (?=[^\s/])")
 _LOCATION_ALIAS = re.compile(r"loc\((#[A-Za-z_][A-Za-z0-9_]*+)\)")
 
 # Guesses at where a piece ends, for `Scanner.recall`.
@@ -38,11 +44,26 @@ class OpParser(AttributeParser):
 
     def __init__(self, source: Source) -> None:
         super().__init__(source)
+        self.offset = offsets_in(source)
         self.values = ValueNames(self)
         # A location's alias may be defined after its use: who waits, for what, where.
         self._unlocated: list[tuple[Operation | Value, str, int]] = []
 
-    def result_groups(self) -> list[tuple[str, int, int]]:
+    def opening(self) -> tuple[list[Group], int, str, list[tuple[int, str]]]:
+        """An op's results, where its name is, the name, and its operands."""
+        plain = _PLAIN_OPENING.match(self.text, self.pos)
+        if plain is None:
+            return self._result_groups(), self.pos, self._op_name(), self._operands()
+        result, count, name, uses = plain.groups()
+        groups = [(result, int(count or 1), self.pos)] if result else []
+        operands, start = [], plain.start(4)
+        for use in uses.split(", ") if uses else ():
+            operands.append((start, use))
+            start += len(use) + len(", ")
+        self.move_to(plain.end())
+        return groups, plain.start(3) - 1, sys.intern(name), operands
+
+    def _result_groups(self) -> list[Group]:
         """The name, count and offset of each group in `%a, %b:2 =`, if that is next."""
         groups = []
         if self.peek() == "%":
@@ -55,7 +76,7 @@ class OpParser(AttributeParser):
                 groups.append((name, count, start))
         return groups
 
-    def op_name(self) -> str:
+    def _op_name(self) -> str:
         start = self.pos
         if self.peek() != '"':
             if word := self.peek_word():
@@ -67,7 +88,7 @@ class OpParser(AttributeParser):
             raise self.error("an op's name cannot be empty or hold a null", start)
         return sys.intern(name)
 
-    def operand_names(self) -> list[tuple[int, str]]:
+    def _operands(self) -> list[tuple[int, str]]:
         """The offset and spelling of each operand."""
         self.expect("(")
         return [(self.pos, self.take(_USE, "a value")) for _ in self.items(")")]
@@ -75,10 +96,12 @@ class OpParser(AttributeParser):
     def successors(self, blocks: BlockNames) -> list[Block]:
         if not self.accept("["):
             return []
-        if self.peek() == "]":
-            raise self.expected("a block")
-        labels = [(self.pos, self.take(_LABEL, "a block")) for _ in self.items("]")]
-        return [blocks.use(name, start) for start, name in labels]
+        found: list[Block] = []
+        while not found or self.accept(","):
+            start = self.pos
+            found.append(blocks.use(self.take(_LABEL, "a block"), start))
+        self.expect("]")
+        return found
 
     def properties(self) -> Entries:
         if self.peek() != "<":
@@ -126,9 +149,12 @@ class OpParser(AttributeParser):
         if self.accept("("):
             for _ in self.items(")"):
                 start = self.pos
-                name = self.take(_VALUE, "an argument's name")
-                self.expect(":")
-                argument = block.add_argument(self.type(), (self.source, start))
+                if plain := _PLAIN_ARGUMENT.match(self.text, start):
+                    name, self.pos = plain[1], plain.end()
+                else:
+                    name = self.take(_VALUE, "an argument's name")
+                    self.expect(":")
+                argument = block.add_argument(self.type(), self.offset(start))
                 [block.arguments[-1]] = self.values.define(name, [argument], start)
                 self.trailing_location(block.arguments[-1])
         self.expect(":")

@@ -5,7 +5,7 @@ Values are numbered in the order of the text, from zero in each function.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import TypeAlias
 
 from regraft.runtime.attributes import (
@@ -15,11 +15,10 @@ from regraft.runtime.attributes import (
     dictionary_parts,
 )
 from regraft.runtime.collector import paused_collector
-from regraft.runtime.diagnostics import Source
 from regraft.runtime.ir import Block, Operation, Value
 from regraft.runtime.literals import quote
-from regraft.runtime.locations import Location, as_attribute
-from regraft.runtime.terms import Speller, Term
+from regraft.runtime.locations import Location, Offset, as_attribute
+from regraft.runtime.terms import Part, Speller, Term
 from regraft.runtime.text.file_module import FileModule
 from regraft.runtime.text.scanner import MOST_REMEMBERED
 from regraft.runtime.types import (
@@ -104,15 +103,23 @@ class _Printer:
     def spell_all(self, root: Operation) -> None:
         """Spell whatever may need an alias, so that all definitions are known."""
         terms: dict[Term, None] = {}
-        for op in root.walk():
+        pending: list[Operation | None] = [root]
+        while pending:
+            op = pending.pop()
+            if op is None:
+                continue
+            if op is not root:
+                pending.append(op.next)
             for value in (*op.operands, *op.results):
                 terms[value.type] = None
             if op.properties or op.attributes:
                 terms.update(dict.fromkeys(op.properties.values()))
                 terms.update(dict.fromkeys(op.attributes.values()))
-            self._location(op.location)
+            if self._locations:
+                self._location(op.location)
             for region in op.regions:
                 for block in region.blocks:
+                    pending.append(block.first)
                     for value in block.arguments:
                         terms[value.type] = None
                         self._location(value.location)
@@ -133,7 +140,8 @@ class _Printer:
             if index:
                 lines.append(indent + "}, {\n")
             blocks = region.blocks
-            self._labels.update({b: f"^bb{n}" for n, b in enumerate(blocks)})
+            for number, block in enumerate(blocks):
+                self._labels[block] = f"^bb{number}"
             for block in blocks:
                 if block.prev or block.arguments or block.first is None:
                     lines.append(indent + self._block_header(block))
@@ -152,7 +160,7 @@ class _Printer:
         """Print from `op` on. Returns the first that has regions or overfills the chunk.
 
         Nearly all of a large module passes through this loop. Its first branch spells
-        out the usual shapes of op, at about a third of the cost of the second.
+        out the usual shapes of op, at a fraction of the cost of the second.
         """
         add, quoted = self._lines.append, self._quoted
         names, awaited, signatures = self._values, self._awaited, self._signatures
@@ -169,6 +177,9 @@ class _Printer:
                         a, b = operands
                         uses = f"{names[a]}, {names[b]}"
                         tail = signatures[a.type, b.type, result.type]
+                    elif not operands:
+                        uses = ""
+                        tail = signatures[result.type,]
                     elif len(operands) == 1:
                         a = operands[0]
                         uses = names[a]
@@ -273,19 +284,28 @@ class _Printer:
         if text is None:
             if len(self._dictionaries) > MOST_REMEMBERED:
                 self._dictionaries.clear()
-            spell, parts = self._spell, dictionary_parts(entries)
-            text = "".join([p if isinstance(p, str) else spell(p) for p in parts])
+            text = self._join(dictionary_parts(entries))
             self._dictionaries[id(entries)] = text
         return text
+
+    def _join(self, parts: Sequence[Part]) -> str:
+        """The text of `parts`. Numbers are many, so their text is not kept."""
+        texts = []
+        for part in parts:
+            if isinstance(part, str):
+                texts.append(part)
+            elif isinstance(part, _NEVER_ALIASED):
+                texts.append(self._join(part.parts()))
+            else:
+                texts.append(self._spell(part))
+        return "".join(texts)
 
     def _location(self, location: Location) -> str:
         if not self._locations:
             return ""
-        if isinstance(location, tuple) and location:
-            source, offset = location[0], location[-1]
-            if isinstance(source, Source) and isinstance(offset, int):
-                place = source.place(offset)
-                return f" loc({self._quoted[place.file]}:{place.line}:{place.column})"
+        if isinstance(location, Offset):
+            place = location.source.place(location)
+            return f" loc({self._quoted[place.file]}:{place.line}:{place.column})"
         text = self._spell(as_attribute(location))
         return f" {text}" if text.startswith("loc(") else f" loc({text})"
 

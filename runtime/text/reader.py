@@ -26,17 +26,16 @@ from regraft.runtime.text.scanner import (
 )
 from regraft.runtime.types import Type
 
-# The result, the name, the first, second and other operands, and the tail. The tail's
-# bound keeps many ops on one line linear. What follows must not be the op's `loc`, nor a
+# The result, the name, the first operand, the others, and the tail. The tail's bound
+# keeps many ops on one line linear. What follows must not be the op's `loc`, nor a
 # comment that hides it. The empty choice stops `finditer` from searching ahead.
 _LINE = re.compile(
-    rf'(?:(%{SUFFIX_NAME}) = |)("[^"]++")'
-    r"\((?:(%[^,)]++)(?:, ([^,)]++)(?:, ([^)]++)|)|)|)\)"
+    rf'(?:(%{SUFFIX_NAME}) = |)("[^"]++")\(([^,)]*+)(?:, ([^)]++)|)\)'
     r"(.{0,2000}+)\n[ \t\n]*+(?![l/\r])|"
 )
 
-_Tail: TypeAlias = "tuple[Entries, Entries, tuple[Type, ...], tuple[Type, ...]]"
-"""What follows an op's operands: properties, attributes, operand and result types."""
+_Tail: TypeAlias = "tuple[Entries, Entries, int, tuple[Type, ...], Type | None]"
+"""Properties, attributes, the count and the types of the operands, the result's type."""
 
 
 def parse_ir(text: str | Source, name: str = "<input>") -> Operation:
@@ -63,10 +62,7 @@ class _Head:
     )
 
     def __init__(self, reader: _Reader) -> None:
-        self.groups = reader.result_groups()
-        self.start = reader.pos
-        self.name = reader.op_name()
-        self.operands = reader.operand_names()
+        self.groups, self.start, self.name, self.operands = reader.opening()
         self.successors = reader.successors(reader.blocks)
         self.properties = reader.properties()
         self.regions: list[Region] = []
@@ -104,7 +100,7 @@ class _Reader(OpParser):
                 else:
                     raise self._unclosed()
             elif first in ("#", "!"):
-                self.alias_definition()
+                self.alias_definitions()
             elif self.text.startswith("{-#", self.pos):
                 resources.append(self.resources())
             elif first:
@@ -194,7 +190,7 @@ class _Reader(OpParser):
             properties=head.properties,
             regions=head.regions,
             successors=head.successors,
-            location=(self.source, head.start),
+            location=self.offset(head.start),
         )
         if head.groups:
             named = sum([count for _, count, _ in head.groups])
@@ -210,53 +206,51 @@ class _Reader(OpParser):
         """Read ops while they are ordinary.
 
         Nearly all of a large file passes through this loop. It builds ops and values
-        slot by slot and spells out the usual operand counts, which makes it about five
+        slot by slot and spells out the usual operand counts, which makes it several
         times as fast as the general path.
         """
-        source, block, names, tails = self.source, self.block, self._names, self._tails
+        offset, block, names, tails = self.offset, self.block, self._names, self._tails
         values, awaited = self.values.defined, self.values.awaited
-        new, last = object.__new__, block.last
+        new, last, location_at = object.__new__, block.last, 0
         for line in _LINE.finditer(self.text, self.pos):
-            result, quoted, first, second, others, rest = line.groups()
+            result, quoted, first, others, rest = line.groups()
             tail = tails.get(rest)
-            location_at = 0
             if tail is None:
-                if rest is None:
+                if rest is None or rest.endswith("{") or rest.startswith("["):
                     break
-                tail, location_at = self._tail(rest, line.start(6))
+                tail, location_at = self._tail(rest, line.start(5))
                 if tail is None:
                     break
-            properties, attributes, inputs, outputs = tail
+            properties, attributes, count, inputs, output = tail
             if result is None:
-                if outputs:
+                if output is not None:
                     break
-            elif len(outputs) != 1 or result in values or result in awaited:
+            elif output is None or result in values or (awaited and result in awaited):
                 break
 
             op = new(Operation)
             try:
                 op.name = names[quoted]
-                if second is None:
-                    if first is None:
-                        if inputs:
-                            break
-                        op.operands = []
-                    else:
-                        a = values[first]
-                        if (a.type,) != inputs:
-                            break
-                        op.operands = [a]
-                        a.uses[op] = 0
-                elif others is None:
+                if count == 2:
                     a = values[first]
-                    b = values[second]
-                    if (a.type, b.type) != inputs:
+                    b = values[others]
+                    if a.type is not inputs[0] or b.type is not inputs[1]:
                         break
                     op.operands = [a, b]
                     a.uses[op] = 0
                     b.uses[op] = SEVERAL if a is b else 1
+                elif count == 1:
+                    a = values[first]
+                    if others or a.type is not inputs[0]:
+                        break
+                    op.operands = [a]
+                    a.uses[op] = 0
+                elif not count:
+                    if first or others:
+                        break
+                    op.operands = []
                 else:
-                    spellings = (first, second, *others.split(", "))
+                    spellings = (first, *(others or "").split(", "))
                     op.operands = [*map(values.__getitem__, spellings)]
                     if tuple([value.type for value in op.operands]) != inputs:
                         break
@@ -266,31 +260,33 @@ class _Reader(OpParser):
                     names[quoted] = sys.intern(quoted[1:-1])
                 break
 
-            if result is None:
+            if output is None:
                 op.results = ()
             else:
                 values[result] = value = new(Value)
-                value.type = outputs[0]
+                value.type = output
                 value.op = op
                 value.index = 0
                 value.uses = {}
                 op.results = (value,)
             op.properties = properties
             op.attributes = attributes
-            op.regions = op.successors = ()
-            op.location = (source, line.start(2))
+            op.regions = ()
+            op.successors = ()
+            op.location = offset(line.start(2))
             op.order = 0
             op.erased = False
-            op.next = op.seed_of = None
+            op.seed_of = None
             op.parent = block
             op.prev = last
+            op.next = None
             if last is None:
                 block.first = op
             else:
                 last.next = op
             last = op
             if location_at:
-                self.pos = location_at
+                self.pos, location_at = location_at, 0
                 self.trailing_location(op)
                 if self.pos != line.end():
                     block.last = last
@@ -305,7 +301,7 @@ class _Reader(OpParser):
             text, location_at = text[:cut], start + cut + 1
             if text in self._tails:
                 return self._tails[text], location_at
-        if text.endswith("{") or text.startswith("[") or "//" in text:
+        if "//" in text:
             return None, 0
         self.move_to(start)
         properties = self.properties()
@@ -313,11 +309,13 @@ class _Reader(OpParser):
         if self.peek() != ":":
             return None, 0
         type = self.signature()
-        if self.pos != self.token_after(start + len(text)):
+        if len(type.results) > 1 or self.pos != self.token_after(start + len(text)):
             return None, 0
         if len(self._tails) > MOST_REMEMBERED:
             self._tails.clear()
-        tail = self._tails[text] = (properties, attributes, type.inputs, type.results)
+        output = type.results[0] if type.results else None
+        tail = (properties, attributes, len(type.inputs), type.inputs, output)
+        self._tails[text] = tail
         return tail, location_at
 
 

@@ -25,6 +25,7 @@ SUFFIX_NAME = r"(?:[0-9]++|[A-Za-z_$.-][A-Za-z0-9_$.-]*+)"
 BARE_NAME = re.compile(literals.BARE_NAME)
 NUMBER = re.compile(literals.NUMBER)
 _STRING = re.compile(literals.STRING)
+_BLANKS = frozenset(" \n\t\r/")
 _SPACE = re.compile(r"(?:[ \t\n\r]++|//.*+)*+")
 
 # Enough for attributes nested to the limit in regions nested to the limit.
@@ -54,9 +55,13 @@ class Scanner:
 
     def move_to(self, pos: int) -> None:
         """Go to the first token at or after `pos`."""
-        if self.text[pos : pos + 1] in " \n/\t\r":
-            pos = self.token_after(pos)
-        self.pos = pos
+        following = self.text[pos : pos + 2]
+        if following[:1] not in _BLANKS:
+            self.pos = pos
+        elif following[:1] == " " and following[1:] not in _BLANKS:
+            self.pos = pos + 1
+        else:
+            self.pos = self.token_after(pos)
 
     def token_after(self, pos: int) -> int:
         """Where the first token at or after `pos` starts."""
@@ -98,8 +103,9 @@ class Scanner:
         return True
 
     def expect(self, mark: str) -> None:
-        if not self.accept(mark):
+        if not self.text.startswith(mark, self.pos):
             raise self.expected(f"'{mark}'")
+        self.move_to(self.pos + len(mark))
 
     def peek_word(self) -> str:
         """The bare name that is next, or nothing."""
@@ -123,9 +129,13 @@ class Scanner:
 
     def string(self) -> str:
         start = self.pos
-        if self.peek() == '"' and not _STRING.match(self.text, start):
-            raise self.error("this string is not closed")
-        return self.checked(start, literals.unquote, self.take(_STRING, "a string"))
+        found = _STRING.match(self.text, start)
+        if found is None:
+            if self.peek() == '"':
+                raise self.error("this string is not closed")
+            raise self.expected("a string")
+        self.move_to(found.end())
+        return self.checked(start, literals.unquote, found[0])
 
     def name(self, what: str) -> str:
         """A bare or quoted name."""

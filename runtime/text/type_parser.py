@@ -11,7 +11,7 @@ from regraft.runtime.diagnostics import Source, did_you_mean
 from regraft.runtime.floats import FORMATS
 from regraft.runtime.layouts import AffineMapAttr, StridedLayoutAttr
 from regraft.runtime.terms import Part
-from regraft.runtime.text.scanner import SUFFIX_NAME, Scanner
+from regraft.runtime.text.scanner import BARE_NAME, SUFFIX_NAME, Scanner
 from regraft.runtime.types import (
     DYNAMIC,
     ComplexType,
@@ -31,6 +31,10 @@ from regraft.runtime.types import (
 
 SYMBOL = re.compile(rf"[#!]{SUFFIX_NAME}")
 
+# A guess at where a type with a body ends, for `Scanner.recall`.
+_BRACKETED = re.compile(
+    r"[\w!.]{1,99}+<[^<>\n]{0,200}+(?:<[^<>\n]{0,200}+>[^<>\n]{0,200}+){0,4}+>"
+)
 _SIZE = re.compile(r"[0-9]++")
 _BODY_TOKEN = rf'{literals.STRING}|->|[#!]{SUFFIX_NAME}|[][<>(){{}}"]'
 _CLOSERS = {"<": ">", "(": ")", "[": "]", "{": "}"}
@@ -38,8 +42,8 @@ _SIGNEDNESS: dict[str, Signedness] = {"i": "signless", "si": "signed", "ui": "un
 _CONTAINERS = ("tensor", "vector", "memref", "complex", "tuple")
 
 # The types that are one word. Integer types join as they are met.
-_words: dict[str, Type] = {name: FloatType(name) for name in FORMATS}
-_words.update(index=IndexType(), none=NoneType())
+WORD_TYPES: dict[str, Type] = {name: FloatType(name) for name in FORMATS}
+WORD_TYPES.update(index=IndexType(), none=NoneType())
 
 
 class TypeParser(Scanner):
@@ -56,21 +60,22 @@ class TypeParser(Scanner):
     def type(self, what: str = "a type") -> Type:
         start = self.pos
         word = self.peek_word()
-        if word in _words:
+        if word in WORD_TYPES:
             self.move_to(start + len(word))
-            return _words[word]
+            return WORD_TYPES[word]
         if word in _CONTAINERS:
-            self.move_to(start + len(word))
-            return self._container(word, start)
+            return self.recall(_BRACKETED, self._container)
         if self.peek() == "(":
             return FunctionType(*self.function_type())
         if self.peek() == "!":
-            return self.alias() if self.at_alias() else OpaqueType(*self.dialect_text())
+            if self.at_alias():
+                return self.alias()  # type: ignore[no-any-return]
+            return self.recall(_BRACKETED, lambda: OpaqueType(*self.dialect_text()))
         prefix = word.rstrip("0123456789")
         if prefix not in _SIGNEDNESS or prefix == word:
             raise self.expected(what)
         width = self.checked(start, literals.read_natural, word[len(prefix) :])
-        _words[word] = self.checked(start, IntegerType, width, _SIGNEDNESS[prefix])
+        WORD_TYPES[word] = self.checked(start, IntegerType, width, _SIGNEDNESS[prefix])
         return self.type()
 
     def function_type(self) -> tuple[list[Type], list[Type]]:
@@ -87,7 +92,8 @@ class TypeParser(Scanner):
         self.ascend()
         return types
 
-    def _container(self, keyword: str, start: int) -> Type:
+    def _container(self) -> Type:
+        start, keyword = self.pos, self.take(BARE_NAME, "a type")
         if keyword == "tuple":
             return TupleType(self._type_list("<", ">"))
         self.descend("<")
@@ -152,12 +158,12 @@ class TypeParser(Scanner):
             return False
         return "." not in found[0] and not self.text.startswith("<", found.end())
 
-    def alias(self) -> Any:  # noqa: ANN401
+    def alias(self) -> Any:
         """The type or attribute that the next alias stands for."""
         start = self.pos
         return self.alias_value(self.take(SYMBOL, "an alias"), start)
 
-    def alias_value(self, name: str, start: int) -> Any:  # noqa: ANN401
+    def alias_value(self, name: str, start: int) -> Any:
         if name not in self.aliases:
             hint = (
                 did_you_mean(name[:100], self.aliases)
