@@ -124,8 +124,8 @@ def workspace(tmp_path, capsys, monkeypatch):
 def assert_same_ir():
     """Compares two modules, each an op or text in any syntax.
 
-    Value names do not count, nor whether an attribute is a property. With
-    `ordered=False`, neither does the order of the ops in a block.
+    Value names do not count, nor whether an attribute is a property, nor flags that
+    are `<none>`, their default. With `ordered=False`, nor does the order in a block.
     """
     from regraft.runtime import parse_ir, print_ir
 
@@ -149,7 +149,11 @@ def _outline(module, numbers, ordered):
         label = (
             position if ordered else None,
             op.name,
-            frozenset({**op.attributes, **op.properties}.items()),
+            frozenset(
+                (name, value)
+                for name, value in {**op.attributes, **op.properties}.items()
+                if not str(value).endswith("<none>")
+            ),
             tuple(result.type for result in op.results),
             tuple(tuple(tuple(a.type for a in b.arguments) for b in r) for r in blocks),
             tuple(places.get(block) for block in op.successors),

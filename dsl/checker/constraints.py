@@ -145,7 +145,7 @@ def declare(
     resolved = resolve(body, written)
     if body.section != "match" and not (body.abstract and body.edits):
         raise refuse(
-            span,
+            name.span,
             f"'{name.text}' has no value",
             note("only a match binds variables; here, write 'let name = value;'"),
         )

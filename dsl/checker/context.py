@@ -96,6 +96,8 @@ class Body:
     # Stand-ins for result types that the op being replaced may still supply.
     awaited: dict[Var, Term | None] = field(default_factory=dict)
     gone: dict[Var, tree.Span] = field(default_factory=dict)
+    # The block arguments that the `inline` at each index of `actions` does away with.
+    inlined: dict[int, Term] = field(default_factory=dict)
     callers: list[Diagnostic] = field(default_factory=list)
     conditional: int = 0
     parts: int = 0

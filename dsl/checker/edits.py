@@ -186,6 +186,9 @@ def _inline(body: Body, node: tree.Inline) -> None:
         taken = terms.length(calls.builtin(body, "arguments", region, span=node.span))
         text = f"there is a value for each argument of {name}"
         body.require(Test(terms.test("==", taken, count), text, node.span, taken))
+    if terms.elements(values) != () and not body.is_late(region):
+        taken = calls.builtin(body, "arguments", region, span=node.span)
+        body.inlined[len(body.actions)] = body.hold(taken, "arguments", node.span)
     keep_last = terms.TRUE if asked else terms.NONE
     body.act(Edit("inline", (region, anchor, values, keep_last), node.span))
 

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 from regraft.dsl import terms
 from regraft.dsl.bindings import Scheduler, excerpt
@@ -15,7 +16,7 @@ from regraft.dsl.checker import calls
 from regraft.dsl.checker.context import Body
 from regraft.dsl.checker.op_table import defined_here
 from regraft.dsl.checker.report import Refused, refuse
-from regraft.dsl.kinds import OP, TYPE, VALUE
+from regraft.dsl.kinds import OP, TYPE, VALUE, VALUES
 from regraft.dsl.model import (
     Action,
     Bind,
@@ -31,9 +32,12 @@ from regraft.dsl.model import (
 from regraft.dsl.terms import Apply, Call, Comprehension, Const, Term, Var
 from regraft.dsl.tree import Span
 from regraft.runtime.diagnostics import note
+from regraft.runtime.functions.registry import Builtin
 
 MAX_FORMS = 1024
 MAX_SEARCHES = 16
+
+_INLINED = Builtin("inlined", "inlined", (), "Value", True, "")
 
 
 def finish(
@@ -45,6 +49,9 @@ def finish(
         rebuild_action(action, _Hoister(body, action.span).hoist)
         for action in body.actions
     ]
+    for index, arguments in sorted(body.inlined.items()):
+        follow = partial(_follow, span, arguments, terms_of(actions[index])[2])
+        actions[index + 1 :] = [rebuild_action(a, follow) for a in actions[index + 1 :]]
     result = result and _Hoister(body, span).hoist(result)
     used = [term for action in actions for term in terms_of(action)]
     steps = schedule(body, given, [*used, *([result] if result else [])])
@@ -206,6 +213,22 @@ class _Hoister:
         text = excerpt(self._span.text)
         self._body.prepared.append(Bind(variable, term, text, self._span))
         return terms.present(variable) if guards else variable
+
+
+def _follow(span: Span, arguments: Term, given: Term, term: Term) -> Term:
+    """`term` after an `inline`: a value that was among `arguments` is now `given`."""
+
+    def change(part: Term) -> Term | None:
+        inlined = isinstance(part, Call) and part.callee is _INLINED
+        if part.kind == VALUE and (inlined or isinstance(part, Var)):
+            return Call(_INLINED, (part, arguments, given), VALUE)
+        if part.kind == VALUES and isinstance(part, Var | Comprehension):
+            value = Var("value", VALUE, span)
+            each = Call(_INLINED, (value, arguments, given), VALUE)
+            return Comprehension(value, (each, part, terms.TRUE), VALUES)
+        return None
+
+    return terms.rebuild(term, change)
 
 
 def _needs_hoisting(term: Term) -> bool:

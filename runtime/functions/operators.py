@@ -78,3 +78,8 @@ def present(value: T | None) -> T:
     if value is None:
         raise Inapplicable("an optional value is absent")
     return value
+
+
+def inlined(value: T, arguments: list[T], given: Sequence[T]) -> T:
+    """What a matched value is once `given` have replaced a block's `arguments`."""
+    return given[arguments.index(value)] if value in arguments else value
