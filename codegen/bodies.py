@@ -58,7 +58,8 @@ class _Writer:
         for part in (*made.steps, *made.actions):
             if not isinstance(part, Test) and part.variable:
                 own += filter(None, made.unpacked.get(part.variable, [part.variable]))
-        self._code = Expressions(symbols, own, copying=made.holds_lists_over_edits())
+        copying = made.holds_lists_over_edits()
+        self._code = Expressions(symbols, own, subject.span, copying=copying)
         self._depth = 0
         self._loops = 0
 
@@ -151,8 +152,6 @@ class RuleWriter(_Writer):
         self.spans = [rule.span]
         self._missed = self._undefined = self._location = ""
         made, form = self._procedure, ROLES[rule.role]
-        if rule.role != "materializer" and not rule.parameters[0].named:
-            self._code.call(rule.parameters[0], "root")
         parameters = ", ".join(map(self._declare, rule.parameters))
         gives = " | ".join(n if n == "bool" else symbols.use(n) for n in form.answers)
         rewriter = f"rewriter: {symbols.use('Rewriter')}"

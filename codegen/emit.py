@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import re
-import textwrap
 from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
@@ -20,6 +18,7 @@ from regraft.codegen.symbols import PUBLIC, Symbols
 from regraft.dsl.checker.building import declared_attributes
 from regraft.dsl.definitions import OpDef
 from regraft.dsl.model import Function, Native, Program, Rule, RuleGroup
+from regraft.dsl.nesting import room_to_recurse
 from regraft.dsl.tree import Span
 
 
@@ -51,24 +50,25 @@ class _Group:
 
 def emit_python(program: Program, *, tidy: bool) -> str:
     """The module for `program`. It is laid out for people to read only if `tidy`."""
-    parts = _Module(program).parts()
-    layout = Layout(tidy)
-    text = _template().render(parts, layout=layout, waived="")
-    if tidy and (waived := _waived_lints(text, parts["variables"])):
-        text = _template().render(parts, layout=layout, waived=", ".join(waived))
+    template, layout = _template(), Layout(tidy)
+    with room_to_recurse():
+        parts = _Module(program).parts()
+        text = template.render(parts, layout=layout, waived="")
+        if tidy and (waived := _waived_lints(text, parts["variables"])):
+            text = template.render(parts, layout=layout, waived=", ".join(waived))
     return text
 
 
 @cache
 def _template() -> jinja2.Template:
     text = (files(__package__) / "templates" / "module.py.jinja").read_text("utf-8")
-    return jinja2.Template(
-        text,
+    environment = jinja2.Environment(
         trim_blocks=True,
         lstrip_blocks=True,
         keep_trailing_newline=True,
         undefined=jinja2.StrictUndefined,
     )
+    return environment.from_string(text)
 
 
 def _waived_lints(text: str, variables: set[str]) -> list[str]:
@@ -98,10 +98,14 @@ class _Module:
 
     def parts(self) -> dict[str, Any]:
         program, symbols = self._program, self._symbols
-        callees = symbols.callees
-        natives = [self._native(c) for c in callees if isinstance(c, Native)]
-        functions = [self._function(c) for c in callees if isinstance(c, Function)]
         classes = [self._class(rule) for rule in symbols.classes]
+        natives, functions = [], []
+        # The list grows where a function's expressions are too deep for one.
+        for callee in symbols.in_order:
+            if isinstance(callee, Native):
+                natives.append(self._native(callee))
+            else:
+                functions.append(self._function(callee))
         groups = [self._group(group) for group in program.groups]
         ops = [self._definition(op) for _, op in sorted(program.definitions.items())]
         if self._places:
@@ -154,27 +158,17 @@ class _Module:
         symbols = self._symbols
         rewrites = native.kind == "rewrite"
         parameters = [f"rewriter: {symbols.use('Rewriter')}"] if rewrites else []
-        namer = spelling.Namer(["rewriter"] if rewrites else [])
+        namer = spelling.Namer(["__debug__", "rewriter"] if rewrites else ["__debug__"])
         for variable in native.parameters:
             own = namer.fresh(variable.name)
             symbols.variables.add(own)
             parameters.append(f"{own}: {symbols.annotation(variable.kind)}")
-        text = code.text
-        start = len(text) - len(text.lstrip())
-        first, _, rest = text[text.rfind("\n", 0, start) + 1 :].partition("\n")
-        if "\n" in text[:start]:
-            body = textwrap.dedent(f"{first}\n{rest}")
-        else:
-            rest = textwrap.dedent(rest)
-            opens = first.rstrip().endswith(":")
-            body = f"{first.strip()}\n{textwrap.indent(rest, '    ' * opens)}"
-        for word in PUBLIC.intersection(re.findall(r"(?<![\w.])\w+", body)):
+        block = spelling.python_block(code.text)
+        for word in PUBLIC & block.names:
             symbols.use(word)
         head = f"def {name}({', '.join(parameters)}) -> {symbols.use('Any')}:"
-        self._blocks.append(
-            _Block(head, textwrap.indent(body.rstrip() or "pass", "    "))
-        )
-        return code._replace(start=code.start + start)
+        self._blocks.append(_Block(head, block.body))
+        return code._replace(start=code.end - len(code.text.lstrip()))
 
     def _function(self, function: Function) -> Definition:
         writer = FunctionWriter(function, self._symbols)

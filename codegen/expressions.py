@@ -14,8 +14,9 @@ from regraft.codegen import spelling
 from regraft.codegen.symbols import RESERVED, Symbols
 from regraft.dsl import terms
 from regraft.dsl.kinds import BOOL, FLOAT, STRING
-from regraft.dsl.model import Native
+from regraft.dsl.model import Function, Native
 from regraft.dsl.terms import Apply, Call, Comprehension, Const, Term, Var
+from regraft.dsl.tree import Span
 from regraft.runtime.functions.registry import Builtin
 
 # Python's precedences, from the loosest.
@@ -41,6 +42,8 @@ _FIELDS = {
     "position": "index",
 }
 _NOT_LISTS = frozenset({"results", "regions", "successors", "users", "ops_in"})
+# CPython refuses 200 nested brackets, and a term may open several.
+_DEEPEST = 16
 
 
 class Code(NamedTuple):
@@ -57,10 +60,14 @@ class Expressions:
     With `copying`, an op's list of operands is never held on to, as an edit changes it.
     """
 
-    def __init__(self, symbols: Symbols, own: Iterable[Var], *, copying: bool) -> None:
+    def __init__(
+        self, symbols: Symbols, own: Iterable[Var], span: Span, *, copying: bool
+    ) -> None:
         self.namer = spelling.Namer(RESERVED)
         self._symbols = symbols
         self._copying = copying
+        self._span = span
+        self._depth = 0
         self._names: dict[Var, str] = {}
         self._each_value = ""
         # The author's names come first, so that ours give way to them.
@@ -73,13 +80,9 @@ class Expressions:
             wanted = spelling.local_name(variable.name)
             if not variable.named:
                 wanted = spelling.local_name(spelling.snake_case(wanted))
-            self.call(variable, wanted)
+            self._names[variable] = self.namer.fresh(wanted)
+            self._symbols.variables.add(self._names[variable])
         return self._names[variable]
-
-    def call(self, variable: Var, wanted: str) -> None:
-        """Give `variable` the name `wanted`, or one like it."""
-        self._names[variable] = self.namer.fresh(wanted)
-        self._symbols.variables.add(self._names[variable])
 
     def value(self, term: Term) -> str:
         return self._code(term).text
@@ -107,11 +110,26 @@ class Expressions:
         return code
 
     def _view(self, term: Term) -> Code:
+        if isinstance(term, Var):
+            return Code(self.name(term))
+        if isinstance(term, Const):
+            return self._constant(term.value)
+        if self._depth >= _DEEPEST and any(map(_is_compound, term.arguments)):
+            term = self._outlined(term)
+        self._depth += 1
+        code = self._compound(term)
+        self._depth -= 1
+        return code
+
+    def _outlined(self, term: Term) -> Call:
+        """`term` as a call of a function of its own."""
+        read = tuple(terms.variables(term))
+        part = Function("part", read, (), term, not terms.can_fail(term), self._span)
+        self._symbols.add_callees([part])
+        return Call(part, read, term.kind)
+
+    def _compound(self, term: Apply | Call | Comprehension) -> Code:
         match term:
-            case Var():
-                return Code(self.name(term))
-            case Const():
-                return self._constant(term.value)
             case Call():
                 return self._call(term)
             case Comprehension(variable, (element, items, condition)):
@@ -147,8 +165,12 @@ class Expressions:
 
     def _truth(self, term: Term, holds: bool) -> Code:
         """That `term` is true, or that it is false."""
-        if isinstance(term, Apply) and (code := self._logic(term, holds)):
-            return code
+        if isinstance(term, Apply) and self._depth < _DEEPEST:
+            self._depth += 1
+            code = self._logic(term, holds)
+            self._depth -= 1
+            if code:
+                return code
         if holds:
             return self._code(term)
         if isinstance(term, Const):
@@ -251,6 +273,10 @@ class Expressions:
         if written is not None:
             return self._listed(written)
         return f"*{self._view(items).within(_BIT_OR)}"
+
+
+def _is_compound(term: Term) -> bool:
+    return not isinstance(term, Var | Const)
 
 
 def _is_literal(term: Term) -> bool:

@@ -13,6 +13,7 @@ from regraft.codegen.spelling import WIDTH
 
 # Code that nests very deep gets this much room, though it runs past the margin.
 _LEAST_ROOM = 24
+_OPENINGS = {"elif": ["if _:", "    pass"], "except": ["try:", "    pass"]}
 
 
 class Line(NamedTuple):
@@ -30,11 +31,11 @@ class Layout:
 
     def statement(self, text: str, depth: int = 0) -> str:
         margin = "    " * depth
-        if not self._tidy or len(margin) + len(text) <= WIDTH:
+        if not self._tidy or len(margin + text) <= WIDTH or " " not in text:
             return margin + text if text else ""
         room = max(WIDTH - len(margin), _LEAST_ROOM)
         # Black takes whole statements, so a head gets the parts that it lacks.
-        before = ["if _:", "    pass"] if text.startswith("elif ") else []
+        before = _OPENINGS.get(text.partition(" ")[0], [])
         after = ["    pass"] if text.endswith(":") else []
         lines = _blackened("\n".join([*before, text, *after]), room)
         kept = lines[len(before) : len(lines) - len(after)]
@@ -55,6 +56,7 @@ class Layout:
 @lru_cache(maxsize=4096)
 def _blackened(code: str, width: int) -> list[str]:
     import black
+    from black.mode import TargetVersion
 
-    mode = black.Mode({black.TargetVersion.PY311}, line_length=width)
+    mode = black.Mode({TargetVersion.PY311}, line_length=width)
     return black.format_str(code, mode=mode).splitlines()

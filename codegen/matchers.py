@@ -59,7 +59,8 @@ class Matchers:
             tree, use = self._planner.tree(rules), self._symbols.use
             parameters = f"root: {use('Operation')}, rewriter: {use('Rewriter')}"
             hint = f"_match_{spelling.snake_case(root)}"
-            self._written[rules] = tree and self._function(hint, parameters, tree, [()])
+            name = self._function(hint, parameters, tree, [()]) if tree else None
+            self._written[rules] = name
         return self._written[rules]
 
     def _function(
@@ -95,12 +96,12 @@ class Matchers:
                     lines.append(Line(depth, load))
                 tests = [f"{_variable(position)} is not None"]
                 present = [*known, position]
+            if len(branches) > _MOST_COMPARED:
+                lines += self._lookup(question, branches, tests, owner, present, depth)
+                continue
             inner = depth + 1 if tests and len(branches) > 1 else depth
             if inner > depth:
                 lines.append(Line(depth, f"if {tests.pop()}:"))
-            if len(branches) > _MOST_COMPARED:
-                lines += self._lookup(question, branches, owner, present, inner)
-                continue
             subject = self._subject(question)
             if len(branches) > 1 and question.asks == "identity":
                 name = "attribute" if position[-1].to == "attribute" else "type"
@@ -120,7 +121,7 @@ class Matchers:
         known: list[Position],
         depth: int,
     ) -> tuple[str, list[Line]]:
-        """A condition and its body. A body that is just one more test joins the condition."""
+        """A condition and its body. A lone test in the body joins the condition."""
         while not node.rules and len(node.switches) == 1:
             ((question, branches),) = node.switches.items()
             loads = question.asks in ("name", "among", "present")
@@ -136,6 +137,7 @@ class Matchers:
         self,
         question: Question,
         branches: dict[object, Node],
+        tests: list[str],
         owner: str,
         known: list[Position],
         depth: int,
@@ -145,7 +147,7 @@ class Matchers:
         keys = [self._literal(answer) for answer in branches]
         if not any(branch.switches for branch in branches.values()):
             holds, values = "Shortlist", [*map(self._classes, branches.values())]
-            lines = [Line(depth, f"found += {table}.get({subject}, ())")]
+            more = f"{table}.get({subject}, ())"
         else:
             asked = [q for branch in branches.values() for q in branch.questions()]
             read = {op for q in asked for op in _ops_read(q)}
@@ -159,13 +161,12 @@ class Matchers:
                 )
                 for key, branch in zip(keys, branches.values(), strict=True)
             ]
-            lines = [
-                Line(depth, f"if branch := {table}.get({subject}):"),
-                Line(depth + 1, f"found += branch({', '.join(arguments)})"),
-            ]
+            tests = [*tests, f"{subject} in {table}"]
+            more = f"{table}[{subject}]({', '.join(arguments)})"
         entries = [f"{key}: {value}" for key, value in zip(keys, values, strict=True)]
         self.tables.append(Table(f"{table}: dict[object, {holds}]", entries))
-        return lines
+        lines = [Line(depth, f"if {' and '.join(tests)}:")] if tests else []
+        return [*lines, Line(depth + len(lines), f"found += {more}")]
 
     def _subject(self, question: Question) -> str:
         """The expression whose value is the answer, or from which the answer follows."""

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 
 from regraft.dsl import terms
-from regraft.dsl.kinds import ANY, TYPE, VALUE
+from regraft.dsl.kinds import TYPE, VALUE
 from regraft.dsl.model import (
     Action,
     Bind,
@@ -23,7 +23,6 @@ from regraft.dsl.model import (
     terms_of,
 )
 from regraft.dsl.terms import Apply, Call, Const, Term, Var
-from regraft.dsl.tree import Span
 
 # What an edit may change the answer to. So may it that of any call.
 _VOLATILE = frozenset(
@@ -48,7 +47,6 @@ class Procedure:
     steps: list[Step]
     actions: list[Action]
     result: Term | None
-    span: Span
     unpacked: dict[Var, list[Var | None]] = field(default_factory=dict)
     located: list[Var] = field(default_factory=list)
     replacing: Var | None = None
@@ -68,9 +66,6 @@ class Procedure:
 
     def change(self, change: Callable[[Term], Term]) -> None:
         self.steps = [_rebuild_step(step, change) for step in self.steps]
-        self.change_late(change)
-
-    def change_late(self, change: Callable[[Term], Term]) -> None:
         self.actions = [rebuild_action(action, change) for action in self.actions]
         self.result = self.result and change(self.result)
 
@@ -88,12 +83,14 @@ class Procedure:
 
 def arrange(subject: Rule | Function) -> Procedure:
     actions = list(subject.actions) if isinstance(subject, Rule) else []
-    steps = [step for step in subject.steps if not _is_known(step, subject)]
-    made = Procedure(subject.parameters, steps, actions, subject.result, subject.span)
+    known = _known_conditions(subject)
+    steps = [
+        s for s in subject.steps if not (isinstance(s, Test) and s.condition in known)
+    ]
+    made = Procedure(subject.parameters, steps, actions, subject.result)
     if isinstance(subject, Rule) and subject.role == "pattern":
         _fuse_replacement(made)
         _locate(made, subject)
-    _read_before_editing(made)
     _drop_dead(made)
     _unpack(made)
     _inline(made)
@@ -107,14 +104,18 @@ def calls_native(term: Term) -> bool:
     )
 
 
-def _is_known(step: Step, subject: Rule | Function) -> bool:
-    """Whether `step` is a test that cannot fail. Drivers test the name of the root."""
-    if not isinstance(step, Test):
-        return False
-    if isinstance(subject, Rule) and subject.role != "materializer" and subject.roots:
-        if step.condition == terms.has_name(subject.parameters[0], subject.roots):
-            return True
-    return step.condition == terms.TRUE
+def _known_conditions(subject: Rule | Function) -> list[Term]:
+    """Those that need no test. The name of the root is one, as drivers go by it."""
+    known: list[Term] = [terms.TRUE]
+    if isinstance(subject, Rule) and subject.roots:
+        known.append(terms.has_name(subject.parameters[0], subject.roots))
+    for step in subject.steps:
+        match step:
+            case Bind(types, Apply("types", (values,))):
+                known.append(
+                    terms.test("==", terms.length(values), terms.length(types))
+                )
+    return known
 
 
 def _read_by(step: Step) -> list[Term]:
@@ -204,37 +205,6 @@ def _locate(made: Procedure, rule: Rule) -> None:
         made.located = [rule.parameters[0], *others]
 
 
-def _read_before_editing(made: Procedure) -> None:
-    """Move what later actions read of the matched IR to before the first action."""
-    late = {action.variable for action in made.actions}
-    held: dict[Term, Var] = {}
-
-    def hold(term: Term) -> Term | None:
-        if isinstance(term, Var | Const) or not _is_volatile(term):
-            return term
-        if not late.isdisjoint(terms.variables(term)) or calls_native(term):
-            # What a condition guards must stay behind it.
-            guards = isinstance(term, Apply) and term.primitive in ("and", "or", "if")
-            return term if guards or isinstance(term, terms.Comprehension) else None
-        if terms.elements(term) is not None:
-            return None
-        if term not in held:
-            held[term] = Var(_hint(term), term.kind, made.span)
-            made.steps.append(Bind(held[term], term, "the rewrite applies", made.span))
-        return held[term]
-
-    if made.actions:
-        first = made.actions.pop(0)
-        made.change_late(lambda term: terms.rebuild(term, hold))
-        made.actions.insert(0, first)
-
-
-def _hint(term: Term) -> str:
-    if term.kind.element:
-        return "items" if term.kind.element == ANY else f"{term.kind.element.name}s"
-    return term.kind.name
-
-
 def _is_idle(value: Term) -> bool:
     """Whether nothing is lost if `value` is not worked out."""
     return not terms.can_fail(value) and not calls_native(value)
@@ -255,7 +225,7 @@ def _drop_dead(made: Procedure) -> None:
 
 def _unpack(made: Procedure) -> None:
     """Take a list of known length apart at once: `a, b = op.operands`."""
-    wanted = [term for step in made.steps for term in terms_of(step)]
+    wanted = [term for step in made.steps for term in _read_by(step)]
     picked: dict[Term, dict[int, Term]] = {}
     for term in (*wanted, *made.late_terms()):
         for part in terms.subterms(term):
@@ -276,7 +246,9 @@ def _unpack(made: Procedure) -> None:
         targets: list[Var | None] = [None] * size
         made.unpacked[holder] = targets
         for at, item in picked.pop(whole, {}).items():
-            target = targets[at] or owners.get(item) or Var(hints[at], VALUE, made.span)
+            target = (
+                targets[at] or owners.get(item) or Var(hints[at], VALUE, holder.span)
+            )
             targets[at] = names[item] = target
 
     steps: list[Step] = []
@@ -285,12 +257,12 @@ def _unpack(made: Procedure) -> None:
         match step:
             case Search(variable) if variable.kind.element == VALUE:
                 take_apart(variable, variable, 2)
-            case Test(Apply("==", (Apply("len", (whole,)), Const(int(size))))):
-                items = picked.get(whole, ())
-                if isinstance(whole, Apply) and 1 < len(items) >= size / 2:
-                    holder = Var("operands", whole.kind, step.span)
-                    steps.append(Bind(holder, whole, step.text, step.span))
-                    take_apart(holder, whole, size)
+            case Test(Apply("==", (Apply("len", (listed,)), Const(int(size))))):
+                read = len(picked.get(listed, ()))
+                if isinstance(listed, Apply) and read >= max(2, size / 2):
+                    holder = Var("operands", listed.kind, step.span)
+                    steps.append(Bind(holder, listed, step.text, step.span))
+                    take_apart(holder, listed, size)
     if names:
         made.steps = [
             step

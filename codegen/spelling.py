@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+import ast
+import inspect
 import keyword
 import math
 import re
 import textwrap
+import warnings
 from collections.abc import Iterable
+from typing import NamedTuple
 
 WIDTH = 88
 _LONGEST_NAME = 48
@@ -73,9 +77,10 @@ def docstring(text: str, depth: int) -> str:
     """`text` as a docstring that is indented `depth` times; nothing for no text."""
     margin = "    " * depth
     lines: list[str] = []
-    for line in textwrap.dedent(text.expandtabs(4)).strip().split("\n"):
+    for line in inspect.cleandoc(text).strip().split("\n"):
         shown = "".join(map(_in_docstring, line.rstrip())).replace('"""', r"\"\"\"")
-        room = WIDTH - len(margin) - (0 if lines else 3)
+        # The first line leaves room for the quotes at both ends.
+        room = WIDTH - len(margin) - (0 if lines else 8)
         pieces = textwrap.wrap(
             shown, room, break_long_words=False, break_on_hyphens=False
         )
@@ -84,7 +89,7 @@ def docstring(text: str, depth: int) -> str:
         return ""
     # As in black, a space parts the text from quotes that it would run into.
     lines[0] = '"""' + " " * lines[0].startswith('"') + lines[0]
-    if len(lines) == 1 and len(margin + lines[0]) <= WIDTH - 4:
+    if len(lines) == 1:
         lines[0] += " " * lines[0].endswith('"') + '"""'
     else:
         lines.append('"""')
@@ -95,3 +100,29 @@ def _in_docstring(character: str) -> str:
     if character.isprintable() and character != "\\":
         return character
     return character.encode("unicode_escape").decode()
+
+
+class PythonBlock(NamedTuple):
+    """The indented `body` of a function, and the `names` that it mentions."""
+
+    body: str
+    names: frozenset[str]
+
+
+def python_block(code: str) -> PythonBlock:
+    """The checked text of a `python` block, line for line from its first word."""
+    written = re.sub(r"\A\s*\n", "", code.rstrip()).split("\n")
+    dedented = textwrap.dedent("\n".join(written)).split("\n")
+    lines = [f"    {line}" if line else "" for line in dedented]
+    with warnings.catch_warnings(action="ignore"):
+        parsed = ast.parse("\n".join(["def f():", *lines, "    pass"]))
+    nodes = list(ast.walk(parsed))
+    for node in nodes:
+        if isinstance(node, ast.Constant | ast.JoinedStr):
+            # The margin of a line that continues a string is part of the string.
+            inside = slice(node.lineno - 1, (node.end_lineno or node.lineno) - 1)
+            lines[inside] = written[inside]
+    if all(line.lstrip()[:1] in ("", "#") for line in lines):
+        lines.append("    pass")
+    names = frozenset(node.id for node in nodes if isinstance(node, ast.Name))
+    return PythonBlock("\n".join(lines), names)

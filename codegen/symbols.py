@@ -49,8 +49,8 @@ class Symbols:
             [*RESERVED, *dir(builtins), "DEFINITIONS", "FORMAT", "GROUPS", "RULES"]
         )
         self.classes: dict[Rule, str] = {}
-        # Each function and native, after all that it calls.
         self.callees: dict[Callee, str] = {}
+        self.in_order: list[Callee] = []
         # The variables that authors named, for the lints that their names may break.
         self.variables: set[str] = set()
         self._imported: set[str] = set()
@@ -59,7 +59,7 @@ class Symbols:
         self._needs_rewriter: set[Callee] = set()
         for rule in rules:
             self.classes[rule] = self.namer.fresh(spelling.class_name(rule.name), "")
-            self._add_callees(rule)
+            self.add_callees(_callees(rule))
 
     def use(self, name: str) -> str:
         """`name`, which the module is to import."""
@@ -119,26 +119,29 @@ class Symbols:
         reached = (n for callee in _callees(caller) for n in self._natives[callee])
         return tuple(dict.fromkeys(reached))
 
-    def _add_callees(self, rule: Rule) -> None:
+    def add_callees(self, callees: list[Callee]) -> None:
+        """Name functions and natives, each after all that it calls."""
         # A chain of functions may be longer than Python's stack.
-        pending = [(callee, False) for callee in reversed(_callees(rule))]
+        pending = [(callee, False) for callee in reversed(callees)]
         while pending:
             callee, is_ready = pending.pop()
             if callee in self.callees:
                 continue
             name = f"_{spelling.snake_case(callee.name)}"
             if isinstance(callee, Native):
-                self.callees[callee] = self.namer.fresh(name.upper())
+                name = name.upper()
                 self._natives[callee] = (callee,)
                 self._needs_rewriter.add(callee)
             elif is_ready:
-                self.callees[callee] = self.namer.fresh(name)
                 self._natives[callee] = self.natives(callee)
                 if any(map(self._asks_rewriter, _parts(callee))):
                     self._needs_rewriter.add(callee)
             else:
                 pending.append((callee, True))
                 pending += [(inner, False) for inner in reversed(_callees(callee))]
+                continue
+            self.callees[callee] = self.namer.fresh(name)
+            self.in_order.append(callee)
 
     def _asks_rewriter(self, term: Term) -> bool:
         if isinstance(term, Call):
