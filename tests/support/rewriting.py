@@ -25,6 +25,7 @@ from regraft.runtime import (
     verify,
 )
 from regraft.runtime.diagnostics import Source
+from regraft.runtime.locations import FileLoc
 
 I32 = IntegerType(32)
 
@@ -91,7 +92,9 @@ class Program:
             [I32] * len(results),
             {key: integer(int(n)) if n else UnitAttr() for key, _, n in pairs},
             successors=[self._labels.setdefault(label, Block()) for label in labels],
-            location=(source, item.start("results" if results else "name")),
+            location=FileLoc(
+                *source.place(item.start("results" if results else "name"))[:3]
+            ),
         )
         self._values.update(zip(results, op.results, strict=True))
         return op
