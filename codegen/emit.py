@@ -20,6 +20,7 @@ from regraft.dsl.definitions import OpDef
 from regraft.dsl.model import Function, Native, Program, Rule, RuleGroup
 from regraft.dsl.nesting import room_to_recurse
 from regraft.dsl.tree import Span
+from regraft.runtime.collector import paused_collector
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,7 @@ class _Group:
 def emit_python(program: Program, *, tidy: bool) -> str:
     """The module for `program`. It is laid out for people to read only if `tidy`."""
     template, layout = _template(), Layout(tidy)
-    with room_to_recurse():
+    with room_to_recurse(), paused_collector():
         parts = _Module(program).parts()
         text = template.render(parts, layout=layout, waived="")
         if tidy and (waived := _waived_lints(text, parts["variables"])):

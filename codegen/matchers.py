@@ -12,8 +12,10 @@ from regraft.codegen.plan import Node, Planner, Position, Question
 from regraft.codegen.symbols import Symbols
 from regraft.dsl.model import Rule
 
-# With more answers than this, a dict is quicker than comparing with each.
+# With more answers than this, a dict is quicker than comparing with each. It pays
+# sooner where it holds the rules themselves, and so needs no call.
 _MOST_COMPARED = 6
+_MOST_LEAVES_COMPARED = 2
 
 
 @dataclass(frozen=True)
@@ -96,7 +98,8 @@ class Matchers:
                     lines.append(Line(depth, load))
                 tests = [f"{_variable(position)} is not None"]
                 present = [*known, position]
-            if len(branches) > _MOST_COMPARED:
+            most = _MOST_LEAVES_COMPARED if _are_leaves(branches) else _MOST_COMPARED
+            if len(branches) > most:
                 lines += self._lookup(question, branches, tests, owner, present, depth)
                 continue
             inner = depth + 1 if tests and len(branches) > 1 else depth
@@ -143,11 +146,13 @@ class Matchers:
         depth: int,
     ) -> list[Line]:
         symbols, subject = self._symbols, self._subject(question)
-        table = symbols.namer.fresh(f"{owner.upper()}_BY_{question.asks.upper()}")
         keys = [self._literal(answer) for answer in branches]
-        if not any(branch.switches for branch in branches.values()):
+        # A name that comes from the content stays when other tables come and go.
+        first = symbols.classes[next(iter(branches.values())).first_rule()]
+        table = symbols.namer.fresh(f"_{spelling.snake_case(first).upper()}_TABLE")
+        more = f"{table}[{subject}]"
+        if _are_leaves(branches):
             holds, values = "Shortlist", [*map(self._classes, branches.values())]
-            more = f"{table}.get({subject}, ())"
         else:
             asked = [q for branch in branches.values() for q in branch.questions()]
             read = {op for q in asked for op in _ops_read(q)}
@@ -161,12 +166,11 @@ class Matchers:
                 )
                 for key, branch in zip(keys, branches.values(), strict=True)
             ]
-            tests = [*tests, f"{subject} in {table}"]
-            more = f"{table}[{subject}]({', '.join(arguments)})"
+            more += f"({', '.join(arguments)})"
         entries = [f"{key}: {value}" for key, value in zip(keys, values, strict=True)]
         self.tables.append(Table(f"{table}: dict[object, {holds}]", entries))
-        lines = [Line(depth, f"if {' and '.join(tests)}:")] if tests else []
-        return [*lines, Line(depth + len(lines), f"found += {more}")]
+        condition = " and ".join([*tests, f"{subject} in {table}"])
+        return [Line(depth, f"if {condition}:"), Line(depth + 1, f"found += {more}")]
 
     def _subject(self, question: Question) -> str:
         """The expression whose value is the answer, or from which the answer follows."""
@@ -207,6 +211,10 @@ class Matchers:
             given = [key] if default is None else [key, default]
             return f"{owner}.get_attr({', '.join(map(self._literal, given))})"
         return f"{owner}.type" if to == "type" else f"{owner}.{to}[{key}]"
+
+
+def _are_leaves(branches: dict[object, Node]) -> bool:
+    return not any(branch.switches for branch in branches.values())
 
 
 def _variable(op: Position) -> str:

@@ -69,6 +69,12 @@ class Node:
     rules: list[Rule] = field(default_factory=list)
     switches: dict[Question, dict[object, Node]] = field(default_factory=dict)
 
+    def first_rule(self) -> Rule:
+        if self.rules:
+            return self.rules[0]
+        branches = next(iter(self.switches.values()))
+        return next(iter(branches.values())).first_rule()
+
     def questions(self) -> Iterator[Question]:
         for question, branches in self.switches.items():
             yield question
