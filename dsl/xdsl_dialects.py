@@ -15,8 +15,7 @@ from contextlib import suppress
 
 from xdsl import irdl, traits
 from xdsl.dialects import get_all_dialects
-from xdsl.ir import Attribute as XdslAttribute
-from xdsl.ir import Dialect, Operation, TypeAttribute
+from xdsl.ir import Attribute as XdslAttribute, Dialect, Operation, TypeAttribute
 
 from regraft.dsl.definitions import Arity, AttributeDef, Group, Imported, OpDef
 from regraft.runtime.attributes import Attribute
@@ -160,7 +159,7 @@ def _converted(value: XdslAttribute) -> Attribute | None:
 def _traits(op: type[Operation], definition: irdl.OpDef) -> frozenset[str]:
     found = {name for name, trait in _TRAITS.items() if op.has_trait(trait)}
     harmless = (traits.NoMemoryEffect, traits.RecursiveMemoryEffect)
-    effects = op.get_traits_of_type(traits.MemoryEffect)
+    effects = [trait for trait in op.traits if isinstance(trait, traits.MemoryEffect)]
     if not all(isinstance(effect, harmless) for effect in effects):
         found -= {"pure", "recursively_pure"}
     if "recursively_pure" in found:
@@ -180,11 +179,19 @@ def _traits(op: type[Operation], definition: irdl.OpDef) -> frozenset[str]:
 
 def _variable(constraint: irdl.RangeConstraint) -> str | None:
     """The constraint variable that stands for the type, or the types, of a group."""
+    if isinstance(constraint, irdl.RangeVarConstraint):
+        return constraint.name
+    single = _single(constraint)
+    return single.name if isinstance(single, irdl.VarConstraint) else None
+
+
+def _single(constraint: irdl.RangeConstraint) -> irdl.AttrConstraint | None:
+    """The constraint on a group's type, if the group has exactly one."""
     match constraint:
-        case irdl.SingleOf(constr=irdl.VarConstraint(name=name)):
-            return name
-        case irdl.RangeVarConstraint(name=name):
-            return name
+        case irdl.RangeLengthConstraint(
+            constraint=irdl.RangeOf(constr=single), length=irdl.EqIntConstraint(value=1)
+        ):
+            return single
     return None
 
 
@@ -193,9 +200,11 @@ def _result_type(
 ) -> Type | str | None:
     """The one type that the result can have, or the part whose type it shares."""
     constraint = result.constr
-    if isinstance(constraint, irdl.SingleOf) and constraint.constr.can_infer(set()):
-        only = constraint.constr.infer(irdl.ConstraintContext())
-        with suppress(RegraftError):
+    single = _single(constraint)
+    # Some of xDSL's constraints assert that they can infer, when asked whether they can.
+    with suppress(RegraftError, AssertionError):
+        if single is not None and single.can_infer(set()):
+            only = single.infer(irdl.InferenceContext())
             return parse_type(str(only)) if isinstance(only, TypeAttribute) else None
     variable = _variable(constraint)
     if variable is None:

@@ -82,4 +82,6 @@ def literal(node: ast.expr | None) -> object:
             return None if None in values else values
         case ast.Call(ast.Name("ArrayRef" | "SmallVector"), [_, ast.List() as items]):
             return literal(items)
+        case ast.Call(ast.Name("static_cast"), [ast.Constant("int64_t"), number]):
+            return literal(number)
     return None

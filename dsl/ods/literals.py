@@ -20,6 +20,7 @@ _TYPE_CLASSES = {
     "FloatTF32Type": "tf32",
 }
 _PROPERTY_TYPES = {"int32_t": "i32", "int64_t": "i64"}
+_RANKED = re.compile(r"RankedTensorType::get\(\{(\d+)\}, \S+getIntegerType\((\d+)\)\)")
 
 
 def sole_type(class_name: str) -> str | None:
@@ -68,8 +69,18 @@ def _from_builder(method: str, arguments: list[object], records: Records) -> str
 
 def default_of(argument: Record) -> Attribute | None:
     """The default of an attribute or a property, if its C++ is a plain enough value."""
-    node = cpp.parse(argument.text("defaultValue"))
-    text = _attribute_text(_wrapped(argument), node) if node else None
+    return _attribute(argument, argument.text("defaultValue"))
+
+
+def constant_of(constraint: Record) -> Attribute | None:
+    """The one attribute that meets a `ConstantAttr`, if its C++ is as plain."""
+    kind = constraint.child("attr")
+    return None if kind is None else _attribute(kind, constraint.text("value"))
+
+
+def _attribute(kind: Record, code: str) -> Attribute | None:
+    node = cpp.parse(code)
+    text = _attribute_text(_wrapped(kind), node) if node else None
     try:
         return parse_attribute(text) if text else None
     except RegraftError:
@@ -94,6 +105,8 @@ def _attribute_text(kind: Record, node: ast.expr) -> str | None:
     match storage, cpp.literal(node):
         case "BoolAttr" | "bool", int(value) if not kind.is_a("_cls_UnitProp"):
             return "true" if value else "false"
+        case "UnitAttr", True:
+            return "unit"
         case "StringAttr" | "string", str(text):
             return json.dumps(text, ensure_ascii=False)
         case "IntegerAttr", int(value) if value_type:
@@ -108,10 +121,13 @@ def _attribute_text(kind: Record, node: ast.expr) -> str | None:
             return "[]"
         case "ArrayAttr", _ if isinstance(node, ast.List):
             element = kind.child("elementAttr")
-            texts = [element and _attribute_text(element, item) for item in node.elts]
+            texts = [_attribute_text(element, i) if element else "" for i in node.elts]
             return f"[{', '.join(filter(None, texts))}]" if all(texts) else None
         case _, list(values) if found := re.fullmatch(r"Dense(\w+)ArrayAttr", storage):
             return _dense_array_text(found[1].lower().replace("bool", "i1"), values)
+        case "DenseIntElementsAttr", list(values):
+            found = _RANKED.search(kind.text("constBuilderCall"))
+            return found and f"dense<{values}> : tensor<{found[1]}xi{found[2]}>"
     return None
 
 
@@ -157,4 +173,6 @@ def _cases(enum: Record, node: ast.expr) -> list[Record]:
             return [c for c in cases if cpp.identifier(c.text("symbol")) == symbol]
         case ast.Constant(int(value)):
             return [case for case in cases if case.number("value") == value][:1]
+        case ast.List([]):
+            return _cases(enum, ast.Constant(0))
     return []

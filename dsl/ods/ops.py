@@ -36,7 +36,8 @@ _TYPE_METHODS = {
 
 def op_name(op: Record) -> str:
     dialect = op.child("opDialect")
-    return ".".join(filter(None, [dialect and dialect.text("name"), op.text("opName")]))
+    prefix = dialect.text("name") if dialect else ""
+    return f"{prefix}.{op.text('opName')}".removeprefix(".")
 
 
 def traits_of(op: Record) -> list[Record]:

@@ -7,12 +7,15 @@ partial function brings the guards that it needs, which are joined to its test w
 from __future__ import annotations
 
 import ast
+import json
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
+from functools import reduce
+from operator import or_
 
 from regraft.dsl.ods import cpp
-from regraft.dsl.ods.literals import sole_type
+from regraft.dsl.ods.literals import buildable_type, constant_of, sole_type
 from regraft.dsl.ods.records import Record
 
 
@@ -41,6 +44,10 @@ _CLASSES: dict[str, tuple[str, ...]] = {
     "VectorType": ("is_vector({0})",),
     "FixedVectorType": ("is_vector({0})", "not is_scalable({0})"),
     "ScalableVectorType": ("is_scalable({0})",),
+    # LLVMOps.td names these classes without including their definitions.
+    "LLVM::LLVMPointerType": (_kind("llvm.ptr"),),
+    "LLVM::LLVMStructType": (_kind("llvm.struct"),),
+    "LLVM::LLVMFunctionType": (_kind("llvm.func"),),
     "Attribute": (),
     "TypedAttr": ("has_type({0})",),
     "IntegerAttr": (_kind("integer"),),
@@ -55,6 +62,7 @@ _CLASSES: dict[str, tuple[str, ...]] = {
     "FlatSymbolRefAttr": (_kind("symbol"), "len(symbol_path({0})) == 1"),
     "AffineMapAttr": (_kind("affine_map"),),
     "IntegerSetAttr": (_kind("affine_set"),),
+    "StridedLayoutAttr": (_kind("strided"),),
     "LocationAttr": (_kind("loc"),),
     "ElementsAttr": (
         f"({_DENSE} or {_kind('sparse')} or {_kind('dense_resource')})",
@@ -165,6 +173,11 @@ class _Term:
 
 def condition_of(constraint: Record) -> str | None:
     """The meaning of a type or attribute constraint over `self`, if it can be said."""
+    if constraint.is_a("ConstantAttr"):
+        value = constant_of(constraint)
+        return None if value is None else f"self == attr<{json.dumps(str(value))}>"
+    if enum := _integer_enum(constraint):
+        return enum
     sort = "Type" if constraint.is_a("TypeConstraint") else "Attribute"
     scope = _Scope({"_self": _Term(sort, "self")}, constraint.records.mnemonics)
     try:
@@ -173,6 +186,23 @@ def condition_of(constraint: Record) -> str | None:
         )
     except (_UntranslatableError, RecursionError):
         return None
+
+
+def _integer_enum(record: Record) -> str | None:
+    """The condition of an enum that is stored as an integer, or of one case of it."""
+    values = [case.number("value") for case in record.children("enumerants")]
+    if record.is_a("BitEnumAttr"):
+        test = f"unsigned(self) & ~{reduce(or_, values, 0)} == 0"
+    elif record.is_a("IntEnumAttr"):
+        test = f"contains({values}, unsigned(self))"
+    elif record.is_a("IntEnumAttrCaseBase"):
+        test = f"unsigned(self) == {record.number('value')}"
+    else:
+        return None
+    stored = record.child("valueType")
+    type = stored and buildable_type(stored)
+    typed = f'{_kind("integer").format("self")} and type_of(self) == type<"{type}">'
+    return None if type is None else f"{typed} and {test}"
 
 
 def _code(predicate: Record | None, substitutions: tuple[Record, ...] = ()) -> str:
@@ -304,8 +334,8 @@ class _Scope:
                 return self.term(operand, "Type").apply("Type", "scalar_type({0})")
             case ast.Call(ast.Name("is_sorted"), [operand]):
                 return self.term(operand, "Ints").apply("Bool", "sorted({0}) == {0}")
-            case ast.Call(ast.Name("is_contained"), [items, item]):
-                left, right = self.term(items, "Ints"), self.term(item, "Int")
+            case ast.Call(ast.Name("is_contained"), [among, item]):
+                left, right = self.term(among, "Ints"), self.term(item, "Int")
                 text = f"contains({left.text}, {right.text})"
                 return _Term("Bool", text, left.guards + right.guards)
             case ast.Compare(first, [operator], [second]):
