@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from functools import reduce
+from itertools import zip_longest
 from typing import TypeVar
 
 from regraft.runtime.functions.operators import mul
@@ -117,6 +118,18 @@ def inverse_permutation(order: list[int]) -> list[int]:
     if not is_permutation(order):
         raise Inapplicable("{} is not a permutation", order)
     return sorted(range(len(order)), key=order.__getitem__)
+
+
+@partial()
+def broadcast_shape(a: list[int], b: list[int]) -> list[int]:
+    """The sizes that two shapes broadcast to, aligned at the end, with -1 for `?`."""
+    sizes = []
+    for pair in zip_longest(reversed(a), reversed(b), fillvalue=1):
+        known = set(pair) - {1, -1}
+        if len(known) > 1:
+            raise Inapplicable("{} and {} do not broadcast", a, b)
+        sizes.append(known.pop() if known else min(pair))
+    return sizes[::-1]
 
 
 @total()

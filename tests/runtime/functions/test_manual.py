@@ -23,7 +23,9 @@ def tables():
         for builtin in overloads:
             module = getattr(fn, builtin.python).__module__.rpartition(".")[2]
             fails = "" if builtin.total else "yes"
-            rows[module].append(f"| `{builtin.signature}` | {builtin.doc} | {fails} |\n")
+            rows[module].append(
+                f"| `{builtin.signature}` | {builtin.doc} | {fails} |\n"
+            )
     head = "| Function | Gives | May not apply |\n|---|---|---|\n"
     return "".join(
         f"\n## {title}\n\n{head}{''.join(rows[module])}"

@@ -74,16 +74,17 @@ def conforms(value, type):
 
 @pytest.mark.parametrize("builtin", OVERLOADS + OPERATORS, ids=lambda b: b.python)
 def test_gives_its_type_or_does_not_apply(builtin, samples):
-    chance = random.Random(1)
+    chance, reasons = random.Random(1), []
     for _ in range(60 * len(builtin.parameters) ** 2):
         arguments = [draw(type, samples, chance) for type in builtin.parameters]
         try:
             result = getattr(fn, builtin.python)(*arguments)
         except Undefined as why:
-            assert not builtin.total
-            assert 0 < len(str(why)) < 300
+            reasons.append(str(why))
         else:
             assert conforms(result, builtin.result)
+    assert not (builtin.total and reasons)
+    assert all(0 < len(reason) < 300 for reason in reasons)
 
 
 def test_overloads_that_need_no_conversion_come_first():

@@ -91,6 +91,7 @@ GIVES = [
     (fn.is_permutation, [[1, 1]], False),
     (fn.permute, [["a", "b", "c"], [2, 0, 1]], ["c", "a", "b"]),
     (fn.inverse_permutation, [[2, 0, 1]], [1, 2, 0]),
+    (fn.broadcast_shape, [[2, -1, -1, 1], [1, 4, 0]], [2, -1, 4, 0]),
 ]
 
 FAILS = [
@@ -114,6 +115,7 @@ FAILS = [
     (fn.range_to, [10**30], "more than 65536 elements"),
     (fn.at, [[1], 1], "there is no index 1 among 1"),
     (fn.permute, [[1, 2], [0, 2]], "[0, 2] is not a permutation of 2 elements"),
+    (fn.broadcast_shape, [[2, 3], [2]], "[2, 3] and [2] do not broadcast"),
     (fn.present, [None], "absent"),
 ]
 
@@ -137,13 +139,34 @@ def test_does_not_apply(function, arguments, why):
 def test_kinds():
     types = ["i1", "index", "bf16", "tensor<*xi1>", "memref<i1>", "() -> ()", "none"]
     assert [fn.kind_of(T(text)) for text in [*types, "!llvm.ptr<1>"]] == (
-        "integer index float tensor memref function none llvm.ptr".split()
+        [
+            "integer",
+            "index",
+            "float",
+            "tensor",
+            "memref",
+            "function",
+            "none",
+            "llvm.ptr",
+        ]
     )
     attributes = ["true", '"a"', "unit", "i1", "[]", "array<i1>", "{}", "@a"]
     attributes += ["affine_map<() -> ()>", "loc(unknown)", "#gpu<dim x>", "#a<b<c>>"]
     assert [fn.kind_of(A(text)) for text in attributes] == (
-        "integer string unit type array dense_array dictionary symbol "
-        "affine_map loc gpu.dim a.b".split()
+        [
+            "integer",
+            "string",
+            "unit",
+            "type",
+            "array",
+            "dense_array",
+            "dictionary",
+            "symbol",
+            "affine_map",
+            "loc",
+            "gpu.dim",
+            "a.b",
+        ]
     )
 
 
@@ -174,19 +197,26 @@ def test_ops_and_values():
     _, n, loop, add, end, use = module.walk()
     body, empty = loop.regions
     [i] = fn.arguments(body)
-    assert fn.terminator(body) is end and fn.parent(end) is loop
-    assert fn.has_attr(loop, "p") and fn.get_attr(n, "k") is A("1")
-    assert fn.is_block_argument(i) and not fn.has_one_use(i)
-    assert fn.op_has_one_use(loop) and not fn.op_is_unused(loop)
+    assert fn.terminator(body) is end
+    assert fn.parent(end) is loop
+    assert fn.has_attr(loop, "p")
+    assert fn.get_attr(n, "k") is A("1")
+    assert fn.is_block_argument(i)
+    assert not fn.has_one_use(i)
+    assert fn.op_has_one_use(loop)
+    assert not fn.op_is_unused(loop)
     assert fn.is_unused(fn.results(loop)[0])
     assert fn.defining_op(fn.operands(end)[0]) is add
     for scope in (loop, body):
         values = [*n.results, i, *add.results, loop.results[0]]
         outside = [fn.is_defined_outside(value, scope) for value in values]
         assert outside == [True, False, False, True]
-        assert fn.is_inside(add, scope) and not fn.is_inside(loop, scope)
-    assert fn.is_inside(add, module) and not fn.is_inside(add, empty)
-    assert fn.is_before(n, use) and not fn.is_before(use, n)
+        assert fn.is_inside(add, scope)
+        assert not fn.is_inside(loop, scope)
+    assert fn.is_inside(add, module)
+    assert not fn.is_inside(add, empty)
+    assert fn.is_before(n, use)
+    assert not fn.is_before(use, n)
     assert not fn.is_before(n, add)
     assert (fn.op_count(body), fn.block_count(empty)) == (2, 0)
     with pytest.raises(Undefined, match="does not have exactly one block"):
