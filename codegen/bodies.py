@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+import re
 from dataclasses import dataclass, replace
 from functools import cache
 
@@ -42,6 +43,12 @@ ROLES = {
     "fold": RoleForm("Fold", "fold", ("Folded", "bool", "Mismatch")),
     "materializer": RoleForm(
         "Materializer", "materialize", ("Value", "bool", "Mismatch")
+    ),
+    "legality": RoleForm("Legality", "matches", ("bool", "Mismatch")),
+    "retype": RoleForm("Retype", "", ()),
+    "conversion": RoleForm("TypeConversion", "convert", ("list[Type]", "Mismatch")),
+    "materialization": RoleForm(
+        "Materialization", "materialize", ("list[Value]", "bool", "Mismatch")
     ),
 }
 
@@ -152,8 +159,14 @@ class RuleWriter(_Writer):
         self.spans = [rule.span]
         self._missed = self._undefined = self._location = ""
         made, form = self._procedure, ROLES[rule.role]
+        # A rule that only names ops needs no method.
+        self.is_idle = rule.role in ("legality", "retype") and not made.steps
+        if self.is_idle:
+            return
         parameters = ", ".join(map(self._declare, rule.parameters))
-        gives = " | ".join(n if n == "bool" else symbols.use(n) for n in form.answers)
+        gives = " | ".join(form.answers)
+        for name in re.findall(r"[A-Z]\w+", gives):
+            symbols.use(name)
         rewriter = f"rewriter: {symbols.use('Rewriter')}"
         self.head = f"def {form.method}(self, {parameters}, {rewriter}) -> {gives}:"
         for step in made.steps:

@@ -15,7 +15,6 @@ from regraft.codegen.layout import Layout, Line
 from regraft.codegen.matchers import Definition, Matchers
 from regraft.codegen.modules import FORMAT
 from regraft.codegen.symbols import PUBLIC, Symbols
-from regraft.dsl.checker.building import declared_attributes
 from regraft.dsl.definitions import OpDef
 from regraft.dsl.model import Function, Native, Program, Rule, RuleGroup
 from regraft.dsl.nesting import room_to_recurse
@@ -28,7 +27,7 @@ class _Class:
     head: str
     doc: str
     fields: list[Line]
-    method: Definition
+    method: Definition | None
 
 
 @dataclass(frozen=True)
@@ -85,6 +84,12 @@ def _waived_lints(text: str, variables: set[str]) -> list[str]:
         waived.append("RUF002")
     # Whether each is needed in the end depends on how ruff is set up.
     return [*waived, "RUF100"] if waived else []
+
+
+def _setting(value: bool | str | tuple[str, ...]) -> str:
+    if isinstance(value, tuple):
+        return spelling.tuple_of(map(spelling.string, value))
+    return spelling.string(value) if isinstance(value, str) else str(value)
 
 
 class _Module:
@@ -185,19 +190,19 @@ class _Module:
         size = len(rule.match.ops)
         fields = {
             "name": name != rule.name and spelling.string(rule.name),
-            "dialect": rule.role == "materializer" and spelling.string(rule.subject),
             "roots": rule.roots and spelling.tuple_of(map(spelling.string, rule.roots)),
+            **{key: _setting(value) for key, value in rule.settings.items()},
             "benefit": rule.benefit,
             "size": size > 1 and size,
             "recursion": rule.recursion,
             "natives": natives and spelling.tuple_of(natives),
-            "explains": True,
+            "explains": not writer.is_idle,
         }
         return _Class(
             f"class {name}({symbols.use(ROLES[rule.role].base)}):",
             spelling.docstring(rule.doc, 1),
             [Line(0, f"{key} = {value}") for key, value in fields.items() if value],
-            Definition(writer.head, writer.lines),
+            None if writer.is_idle else Definition(writer.head, writer.lines),
         )
 
     def _group(self, group: RuleGroup) -> _Group:
@@ -218,6 +223,6 @@ class _Module:
         )
 
     def _definition(self, op: OpDef) -> str:
-        given = [op.name, " ".join(sorted(op.traits)), *declared_attributes(op)]
+        given = [op.name, " ".join(sorted(op.traits)), *op.properties]
         listed = ", ".join(map(spelling.string, given if any(given[1:]) else given[:1]))
         return f"{self._symbols.use('define')}({listed})"

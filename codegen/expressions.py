@@ -11,7 +11,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from regraft.codegen import spelling
-from regraft.codegen.symbols import RESERVED, Symbols
+from regraft.codegen.symbols import ASKED_OF_REWRITER, RESERVED, Symbols
 from regraft.dsl import terms
 from regraft.dsl.kinds import BOOL, FLOAT, STRING
 from regraft.dsl.model import Function, Native
@@ -251,7 +251,7 @@ class Expressions:
                 first = self._code(left).within(level)
                 second = self._code(right).within(level + 1)
                 return Code(f"{first} {primitive} {second}", level)
-            case "find_materializer", arguments:
+            case _, arguments if primitive in ASKED_OF_REWRITER:
                 return Code(f"rewriter.{primitive}({self._listed(arguments)})")
             case "empty_region", _:
                 return Code(f"{use('Region')}()")

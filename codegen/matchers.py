@@ -49,7 +49,7 @@ class Matchers:
         """The name of the matcher for each root that has one."""
         by_root: dict[str, list[Rule]] = {}
         for rule in rules:
-            for root in rule.roots:
+            for root in rule.roots if rule.role in ("pattern", "fold") else ():
                 by_root.setdefault(root, []).append(rule)
         names = {
             root: self._matcher(root, (*by_root[root],)) for root in sorted(by_root)

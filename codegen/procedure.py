@@ -26,10 +26,20 @@ from regraft.dsl.terms import Apply, Call, Const, Term, Var
 
 # What an edit may change the answer to. So may it that of any call.
 _VOLATILE = frozenset(
-    {"attribute", "operands", "ops_in", "position", "producer", "split", "users"}
+    {
+        "converted_types",
+        "uncast",
+        "attribute",
+        "operands",
+        "ops_in",
+        "position",
+        "producer",
+        "split",
+        "users",
+    }
 )
 # The verbs after which the root is where it was, with the insertion point before it.
-_GENTLE = frozenset({"check_erasable", "materialize"})
+_GENTLE = frozenset({"check_erasable", "converted", "materialize", "parts"})
 _LARGEST_INLINED = 8
 
 
@@ -195,7 +205,8 @@ def _are_types_of(op: Var, types: Term, steps: list[Step]) -> bool:
 
 def _locate(made: Procedure, rule: Rule) -> None:
     builds = any(
-        isinstance(action, Build) or (isinstance(action, Edit) and action.variable)
+        isinstance(action, Build)
+        or (isinstance(action, Edit) and action.verb == "materialize")
         for action in made.actions
     )
     matched = {op.variable for op in rule.match.ops}

@@ -29,6 +29,11 @@ PUBLIC = frozenset({"fn", *dir(runtime)})
 RESERVED = frozenset({*_IMPORTS, "float", "len", "list", "self", "rewriter", "tuple"})
 """What no variable may be called. All else that code refers to has an underscore."""
 
+ASKED_OF_REWRITER = frozenset(
+    {"converted_types", "find_materializer", "types_legal", "uncast"}
+)
+"""The primitives that are methods of the rewriter."""
+
 _MOST_NAMES_INLINE = 4
 _ANNOTATIONS = {
     "Attr": "Attribute",
@@ -146,7 +151,7 @@ class Symbols:
     def _asks_rewriter(self, term: Term) -> bool:
         if isinstance(term, Call):
             return term.callee in self._needs_rewriter
-        return isinstance(term, Apply) and term.primitive == "find_materializer"
+        return isinstance(term, Apply) and term.primitive in ASKED_OF_REWRITER
 
 
 def _parts(caller: Rule | Function) -> Iterator[Term]:

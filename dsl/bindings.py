@@ -12,7 +12,7 @@ from dataclasses import replace
 
 from regraft.dsl import terms
 from regraft.dsl.definitions import OpDef
-from regraft.dsl.kinds import INT, OP, VALUE, list_of
+from regraft.dsl.kinds import INT, OP, VALUE, VALUES, list_of
 from regraft.dsl.model import (
     Bind,
     Condition,
@@ -24,7 +24,7 @@ from regraft.dsl.model import (
     Test,
     terms_of,
 )
-from regraft.dsl.terms import Apply, Const, Term, Var
+from regraft.dsl.terms import Apply, Comprehension, Const, Term, Var
 
 
 def excerpt(text: str, limit: int = 72) -> str:
@@ -38,11 +38,19 @@ def counted(number: int, noun: str) -> str:
 
 
 class Scheduler:
-    """Collects the `steps` for a match, given variables that are `bound` already."""
+    """Collects the `steps` for a match, given variables that are `bound` already.
+
+    With `through_casts`, it looks past the casts of a conversion at what they stand for.
+    """
 
     def __init__(
-        self, match: Match, given: Iterable[Var], definitions: Mapping[str, OpDef]
+        self,
+        match: Match,
+        given: Iterable[Var],
+        definitions: Mapping[str, OpDef],
+        through_casts: bool = False,
     ) -> None:
+        self._through_casts = through_casts
         self.steps: list[Step] = []
         self.bound: set[Var] = set()
         self._ops = {op.variable: op for op in match.ops}
@@ -166,7 +174,7 @@ class Scheduler:
                     replace(same, pattern=part, actual=terms.item(actual, index))
                 )
         elif self._is_known(pattern):
-            equal = terms.test("==", actual, pattern)
+            equal = terms.test("==", self._seen(actual), self._seen(pattern))
             found = () if terms.can_fail(actual) else actual
             self._test(
                 Test(equal, f"{text} is {excerpt(span.text)}", span, found, True)
@@ -185,6 +193,14 @@ class Scheduler:
         else:
             self._find_producer(same)
 
+    def _seen(self, values: Term) -> Term:
+        if not self._through_casts or values.kind not in (VALUE, VALUES):
+            return values
+        if values.kind == VALUE:
+            return Apply("uncast", (values,), VALUE)
+        each = Var("value", VALUE, terms.variables(values)[0].span)
+        return Comprehension(each, (self._seen(each), values, terms.TRUE), VALUES)
+
     def _find_producer(self, same: Same) -> None:
         """Bind the op that `same.pattern` takes results of."""
         actual, text, span = same.actual, same.text, same.span
@@ -201,6 +217,7 @@ class Scheduler:
             some = terms.test(">=", size, terms.integer(1))
             self._test(Test(some, f"{text}: there is one at least", span, size, True))
             value = terms.item(actual, 0)
+        value = self._seen(value)
         self.steps.append(Bind(variable, terms.producer(value), text, span))
         self.bound.add(variable)
         found = terms.test("is_present", variable)

@@ -61,6 +61,14 @@ class OpDef:
     def has_one_result(self) -> bool:
         return [group.arity for group in self.results] == ["single"]
 
+    @property
+    def properties(self) -> tuple[str, ...]:
+        """The names of the attributes that are built as properties."""
+        names = [attribute.name for attribute in self.attributes]
+        names += ["operandSegmentSizes"] * self.operand_segments
+        names += ["resultSegmentSizes"] * self.result_segments
+        return tuple(dict.fromkeys(names))
+
     def attribute(self, name: str) -> AttributeDef | None:
         return next((a for a in self.attributes if a.name == name), None)
 

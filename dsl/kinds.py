@@ -51,6 +51,9 @@ TYPES = list_of(TYPE)
 ANY = Kind("?")
 """What a rule cannot name: the element of `[]`, or the tuple that a native returns."""
 
+GROUP = Kind("group")
+"""Several values that replace one result."""
+
 SCALARS = (INT, FLOAT, BOOL, STRING)
 
 NAMED = {

@@ -98,6 +98,22 @@ class Lowering:
                 return tree.Group(span, self._name(node.name), members, doc)
             case "Use":
                 return tree.Use(span, self._name(node.name))
+            case "Legality":
+                return tree.Legality(
+                    span,
+                    node.word == "legal",
+                    node.recursive,
+                    self._names(node.dialects),
+                    self._optional(node.subject),
+                    self._optional(node.condition),
+                    doc,
+                )
+            case "Conversion":
+                subject, value = self._expressions([node.subject, node.value])
+                condition = self._optional(node.condition)
+                return tree.Conversion(span, subject, condition, value, doc)
+            case "Retype":
+                return tree.Retype(span, self.expression(node.subject), doc)
         raise AssertionError(_rule(node))
 
     def _options(self, nodes: Iterable[Parsed]) -> tuple[tree.Option, ...]:

@@ -8,7 +8,7 @@ can fail. `actions` then edit, and cannot fail unless a native does.
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from regraft.dsl.definitions import OpDef
@@ -163,15 +163,23 @@ class Function:
     doc: str = ""
 
 
-Role = Literal["pattern", "fold", "materializer"]
+Role = Literal[
+    "pattern",
+    "fold",
+    "materializer",
+    "legality",
+    "conversion",
+    "materialization",
+    "retype",
+]
 
 
 @dataclass(frozen=True, eq=False)
 class Rule:
     """The first parameter of a pattern or a fold is its root.
 
-    `result` is a fold's list of replacements, or a materializer's value. `subject` is a
-    materializer's dialect.
+    `result` is what the rule's method gives, such as a fold's list of replacements.
+    `settings` are more attributes of its class, such as a materializer's dialect.
     """
 
     role: Role
@@ -183,9 +191,9 @@ class Rule:
     steps: tuple[Step, ...]
     actions: tuple[Action, ...]
     result: Term | None = None
-    subject: str = ""
     benefit: int = 0
     recursion: bool = False
+    settings: Mapping[str, bool | str | tuple[str, ...]] = field(default_factory=dict)
 
     @property
     def roots(self) -> tuple[str, ...]:

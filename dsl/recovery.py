@@ -13,6 +13,7 @@ from regraft.runtime.diagnostics import Source
 
 # These also occur inside declarations, so only their indentation tells.
 _ALSO_INSIDE = words("Constraint Rewrite Function for")
+_ENDING_IN_A_SEMICOLON = words("Op legal illegal convert retype")
 # Before these, a word that is not reserved is a variable.
 _AFTER_A_NAME = words("with to is in before after and or if else for")
 
@@ -39,7 +40,7 @@ class Outline:
             return start + 1
         if first.startswith("#") and self.text(start + 1).startswith(('"', "[{")):
             return start + 2
-        ends_in_brace = first != "Op"
+        ends_in_brace = first not in _ENDING_IN_A_SEMICOLON
         depth = 0
         for index in range(start, len(self._tokens)):
             text = self.text(index)

@@ -9,7 +9,8 @@ from regraft.dsl.tokens import RESERVED, Excerpt, Token, words
 from regraft.runtime.diagnostics import RegraftError, closest, did_you_mean
 
 DECLARATION_WORDS = words(
-    "Pattern Fold Constraint Rewrite Function Materializer Op Rules use for import"
+    "Pattern Fold Constraint Rewrite Function Materializer Op Rules use for import "
+    "legal illegal convert materialize retype"
 )
 _STATEMENT_WORDS = words(
     "let replace rewrite erase return where fold set unset move inline"

@@ -14,6 +14,7 @@
     and, or, not, negate, ~, + - * & | ^, == != < <= > >=
     find_materializer (dialect, attribute, type)          fails if none accepts
     segment_sizes (lengths), empty_region ()
+    converted_types (values or types), uncast (value), types_legal (op)
 """
 
 from __future__ import annotations

@@ -409,6 +409,34 @@ class Use(Node):
 
 
 @dataclass(frozen=True)
+class Legality(Node):
+    """`legal subject where condition;`, or with `dialects`, `legal dialect a, b;`"""
+
+    legal: bool
+    recursive: bool
+    dialects: tuple[Name, ...]
+    subject: Expr | None
+    condition: Expr | None
+    doc: str = ""
+
+
+@dataclass(frozen=True)
+class Conversion(Node):
+    """`convert subject where condition to value;`"""
+
+    subject: Expr
+    condition: Expr | None
+    value: Expr
+    doc: str = ""
+
+
+@dataclass(frozen=True)
+class Retype(Node):
+    subject: Expr
+    doc: str = ""
+
+
+@dataclass(frozen=True)
 class File(Node):
     declarations: tuple[Declaration, ...]
 
@@ -450,7 +478,17 @@ Statement = (
     | Inline
 )
 Declaration = (
-    Include | ImportDialect | OpDeclaration | Helper | Rule | Table | Group | Use
+    Include
+    | ImportDialect
+    | OpDeclaration
+    | Helper
+    | Rule
+    | Table
+    | Group
+    | Use
+    | Legality
+    | Conversion
+    | Retype
 )
 
 

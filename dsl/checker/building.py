@@ -4,9 +4,16 @@ from __future__ import annotations
 
 from regraft.dsl import terms, tree
 from regraft.dsl.bindings import counted, excerpt
-from regraft.dsl.checker import calls, coercions, expressions, groups, matching
+from regraft.dsl.checker import (
+    calls,
+    coercions,
+    converting,
+    expressions,
+    groups,
+    matching,
+)
 from regraft.dsl.checker.context import Body
-from regraft.dsl.checker.op_table import defined_here
+from regraft.dsl.checker.op_table import arities, defined_here
 from regraft.dsl.checker.report import refuse
 from regraft.dsl.checker.scope import Entry
 from regraft.dsl.definitions import Group, OpDef
@@ -63,7 +70,7 @@ def build_op(body: Body, node: tree.OpExpr) -> Var:
     else:
         types = terms.flatten(TYPE, inferred.items)
         named += segments(body, inferred, definition, "results", named, node.span)
-    declared = declared_attributes(definition) if definition else ()
+    declared = definition.properties if definition else ()
     variable = body.variable(name.rpartition(".")[2], Kind("Op", ops=names), node.span)
     body.built[variable] = Build(
         variable,
@@ -80,14 +87,6 @@ def build_op(body: Body, node: tree.OpExpr) -> Var:
     return variable
 
 
-def declared_attributes(definition: OpDef) -> tuple[str, ...]:
-    """The attributes that are built as properties."""
-    names = [attribute.name for attribute in definition.attributes]
-    names += ["operandSegmentSizes"] * definition.operand_segments
-    names += ["resultSegmentSizes"] * definition.result_segments
-    return tuple(dict.fromkeys(names))
-
-
 def list_side(
     body: Body,
     nodes: tuple[tree.Expr, ...],
@@ -98,10 +97,17 @@ def list_side(
     """The operands or the result types of an op that is built or edited."""
     given = calls.arguments_of(body, nodes)
     listed = groups.arrange(body, given, definition, side, span)
-    items = [
-        coercions.only(item) if arity == "1" and item.kind.element else item
-        for item, arity in zip(listed.items, listed.layout, strict=True)
-    ]
+    declared = arities(getattr(definition, side)) if definition else ""
+    items = []
+    for index, item in enumerate(listed.items):
+        one = declared[index] == "1" if listed.grouped else set(declared) == {"1"}
+        if listed.layout[index] == "1" and item.kind.element:
+            item = coercions.only(item)
+        if side == "operands":
+            item = converting.operands(body, item, span, one=one)
+        elif not one:
+            item = converting.spread(item)
+        items.append(item)
     return listed._replace(items=items)
 
 
@@ -179,6 +185,7 @@ def _parts(
         return terms.make_list(REGION, *[Apply("empty_region", (), REGION)] * required)
     given = calls.arguments_of(body, nodes or ())
     items = [coercions.single_or_range(body, e, single, at) for e, at in given]
+    items = [converting.region(body, item, node.span) for item in items]
     listed = terms.flatten(single, items)
     written = terms.elements(listed)
     if definition and written is not None and len(written) != required:

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import cache
 
 from regraft.dsl import kinds, terms, tree
 from regraft.dsl.bindings import counted
 from regraft.dsl.checker import (
     building,
     coercions,
+    converting,
     expressions,
     helpers,
     matching,
@@ -32,14 +34,16 @@ def _constant(body: Body, node: tree.Call) -> Entity:
     return building.build_constant(body, node)
 
 
-# Built-in names whose calls are not calls of a function.
-FORMS: dict[str, Callable[[Body, tree.Call], Entity]] = {"constant": _constant}
+@cache
+def forms() -> dict[str, Callable[[Body, tree.Call], Entity]]:
+    """Built-in names whose calls are not calls of a function."""
+    return {"constant": _constant, **converting.forms()}
 
 
 def builtin_scope() -> Scope:
     """The outermost scope, which every other name shadows."""
     entries = {name: Entry(Builtins(name, f)) for name, f in builtins().items()}
-    entries |= {name: Entry(Builtins(name)) for name in FORMS}
+    entries |= {name: Entry(Builtins(name)) for name in forms()}
     entries |= {"true": Entry(terms.TRUE), "false": Entry(Const(False, BOOL))}
     return Scope(None, entries, local=False)
 
@@ -48,7 +52,7 @@ def call(body: Body, node: tree.Call, *, asking: bool = False) -> Entity:
     """With `asking`, a constraint gives whether it holds, and does not require it."""
     callee = expressions.entity(body, node.callee)
     if isinstance(callee, Builtins) and not callee.overloads:
-        return FORMS[callee.name](body, node)
+        return forms()[callee.name](body, node)
     if node.dialect:
         raise refuse(node.dialect.span, "only the built-in 'constant' takes a dialect")
     given = arguments_of(body, node.arguments)
@@ -155,13 +159,22 @@ def _apply(
         return type_of(body, given[0])
     if overload.name == "len" and given[0].kind.element:
         listed = given[0]
-        return terms.length(type_of(body, listed) if listed.kind == VALUES else listed)
+        return terms.length(
+            raw_type_of(body, listed) if listed.kind == VALUES else listed
+        )
     made = Call(overload, tuple(given), result)
     need_early(body, made, span, f"'{overload.name}'")
     return made
 
 
 def type_of(body: Body, value: Term) -> Term:
+    """The type of a value or a range, converted if the value stands for that form."""
+    if converting.is_active(body) and not body.is_late(value):
+        return converting.as_converted(value)
+    return raw_type_of(body, value)
+
+
+def raw_type_of(body: Body, value: Term) -> Term:
     """The type of a value or a range, known before the edits if at all possible."""
     kind = TYPES if value.kind.element else TYPE
     match value:
@@ -170,19 +183,21 @@ def type_of(body: Body, value: Term) -> Term:
         case Apply("results", (Var() as op,)) if op in body.built:
             return body.built[op].types
         case Apply("list" | "concat", parts):
-            return terms.flatten(TYPE, [type_of(body, part) for part in parts])
+            return terms.flatten(TYPE, [raw_type_of(body, part) for part in parts])
         case _ if not body.is_late(value):
             pass
         case Apply("item", (items, Const(int(index)))):
-            return terms.item(type_of(body, items), index)
+            return terms.item(raw_type_of(body, items), index)
         case Apply("only", (items,)):
-            return coercions.only(type_of(body, items))
+            return coercions.only(raw_type_of(body, items))
         case Apply("slice", (items, *bounds)):
-            return Apply("slice", (type_of(body, items), *bounds), kind)
+            return Apply("slice", (raw_type_of(body, items), *bounds), kind)
         case Apply("join", parts):
-            return Apply("join", tuple(type_of(body, part) for part in parts), kind)
+            return Apply("join", tuple(raw_type_of(body, part) for part in parts), kind)
         case Apply("if", (test, *sides)):
-            return Apply("if", (test, *(type_of(body, side) for side in sides)), kind)
+            return Apply(
+                "if", (test, *(raw_type_of(body, side) for side in sides)), kind
+            )
         case Call(Builtin(python="at"), (items, position)):
-            return terms.checked("at", kind, type_of(body, items), position)
+            return terms.checked("at", kind, raw_type_of(body, items), position)
     return Apply("types" if value.kind.element else "type", (value,), kind)

@@ -12,7 +12,7 @@ from regraft.dsl.bindings import excerpt
 from regraft.dsl.checker.op_table import OpTable
 from regraft.dsl.checker.report import Refused, Report, refuse
 from regraft.dsl.checker.scope import Entry, Meaning, Scope
-from regraft.dsl.kinds import VALUE, VALUES, Kind
+from regraft.dsl.kinds import GROUP, VALUE, VALUES, Kind
 from regraft.dsl.model import (
     Action,
     Bind,
@@ -56,6 +56,8 @@ class Unit:
     # How many terms a call of each function evaluates, its own calls included.
     weights: dict[object, int] = field(default_factory=dict)
     depth: int = 0
+    # Whether the file has any rules of a conversion.
+    lowers: bool = False
 
     def cannot_run(
         self, span: tree.Span, code: str, message: str, *notes: Diagnostic
@@ -82,6 +84,11 @@ class Body:
     order: int
     abstract: bool = False
     commutative: bool = False
+    # Whether some group with this rule has `convert` rules; any rules of a conversion.
+    converts: bool = False
+    through_casts: bool = False
+    # The variables of the match, once the rewrite has begun.
+    matched: frozenset[Term] = frozenset()
     root: Var | None = None
     failed: bool = False
     own: dict[Var, None] = field(default_factory=dict)
@@ -139,7 +146,7 @@ class Body:
         if _is_reference(term):
             return term
         # Left as they are, built values still show their types and their number.
-        if term.kind in (VALUE, VALUES) and self.is_late(term):
+        if term.kind in (VALUE, VALUES, GROUP) and self.is_late(term):
             if terms.size(term) < _SMALL:
                 return term
         step = Bind(
@@ -217,11 +224,10 @@ def already_defined(name: tree.Name, earlier: tree.Span) -> Refused:
 
 def _is_reference(term: Term) -> bool:
     """Whether `term` only points at variables, so that a match can bind them through it."""
-    if isinstance(term, Apply) and term.primitive in ("list", "only"):
-        inner = term.arguments
-        return len(inner) == 1 and _points(inner[0])
-    return _points(term)
-
-
-def _points(term: Term) -> bool:
+    if isinstance(term, Apply) and term.primitive in (
+        "list",
+        "only",
+        "converted_types",
+    ):
+        return len(term.arguments) == 1 and _is_reference(term.arguments[0])
     return isinstance(term, Var | Const) or isinstance(terms.result_owner(term), Var)

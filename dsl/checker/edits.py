@@ -8,6 +8,7 @@ from regraft.dsl.checker import (
     building,
     calls,
     coercions,
+    converting,
     expressions,
     groups,
     operators,
@@ -17,7 +18,7 @@ from regraft.dsl.checker.context import Body
 from regraft.dsl.checker.op_table import arities
 from regraft.dsl.checker.report import refuse
 from regraft.dsl.checker.scope import Entity, Tuple
-from regraft.dsl.kinds import ANY, ATTR, OP, REGION, VALUE, VALUES
+from regraft.dsl.kinds import ANY, ATTR, GROUP, OP, REGION, VALUE, VALUES
 from regraft.dsl.model import Edit, Test, terms_of
 from regraft.dsl.terms import Apply, Call, Const, Term, Var
 from regraft.runtime.diagnostics import note
@@ -90,18 +91,40 @@ def _replace(body: Body, op: Term, node: tree.Replace) -> None:
     value = coercions.unwrap(expressions.entity(body, node.value))
     if value == Tuple():
         raise refuse(span, "expected a replacement; 'erase' removes an op without one")
-    if isinstance(value, Term) and value.kind.plain == OP:
+    parts = value.elements if isinstance(value, Tuple) else (value,)
+    if any(isinstance(part, Term) and part.kind == GROUP for part in parts):
+        entries = terms.flatten(ANY, [_entry(body, part, span) for part in parts])
+        need_count(body, op, groups.count(body, entries), span)
+        _remove(body, Edit("replace", (op, entries), node.span))
+        return
+    if (
+        isinstance(value, Term)
+        and value.kind.plain == OP
+        and (body.is_late(value) or not body.converts)
+    ):
         values: Term = terms.results(value)
     else:
-        value = values = _values(body, value, span)
-    supply_types(body, values, calls.type_of(body, terms.results(op)))
+        value = values = converting.operands(body, _values(body, value, span), span)
+    types = calls.type_of(body, terms.results(op))
+    supplied = supply_types(body, values, types)
     matched = body.ops.get(op) if isinstance(op, Var) else None
     if value.kind.plain == OP and matched and matched.results == ():
         # As in PDL, an op that is matched with no results takes any op in its place.
         _remove(body, Edit("erase", (op,), node.span))
         return
-    need_count(body, op, groups.count(body, values), span)
+    if not supplied:
+        also = terms.length(types) if converting.is_active(body) else None
+        need_count(body, op, groups.count(body, values), span, also)
     _remove(body, Edit("replace", (op, value), node.span))
+
+
+def _entry(body: Body, part: Entity, span: tree.Span) -> Term:
+    """What replaces one result, as a list of one; or a range that replaces several."""
+    if isinstance(part, Apply) and part.kind == GROUP:
+        return terms.make_list(ANY, part.arguments[0])
+    if isinstance(part, Term) and part.kind == VALUE:
+        return terms.make_list(ANY, converting.operands(body, part, span))
+    return converting.operands(body, _values(body, part, span), span)
 
 
 def _values(body: Body, value: Entity, span: tree.Span) -> Term:
@@ -115,23 +138,30 @@ def _values(body: Body, value: Entity, span: tree.Span) -> Term:
     return coercions.convert(body, value, VALUES, span)
 
 
-def supply_types(body: Body, values: Term, types: Term) -> None:
+def supply_types(body: Body, values: Term, types: Term) -> bool:
     """If `values` are all the results of an op that lacks types, give it `types`."""
-    awaited = calls.type_of(body, values)
+    awaited = calls.raw_type_of(body, values)
     if isinstance(awaited, Var) and awaited in body.awaited:
         if body.awaited[awaited] is None and awaited != types:
             body.awaited[awaited] = types
+            return True
+    return False
 
 
-def need_count(body: Body, op: Term, given: Term, span: tree.Span) -> None:
-    """Require that `op` has `given` results."""
+def need_count(
+    body: Body, op: Term, given: Term, span: tree.Span, converted: Term | None = None
+) -> None:
+    """Require that `op` has `given` results, or as many once they are `converted`."""
     count, known = groups.result_count(body, op), _known_count(body, op)
     if known is not None and isinstance(given, Const):
-        if given.value != known:
+        if given.value == known:
+            return
+        if converted is None:
             has = counted(known, "result")
             raise refuse(span, f"the op has {has}, but this gives {given.value}")
-        return
     same = terms.test("==", count, given)
+    if converted is not None:
+        same = terms.test("or", same, terms.test("==", converted, given))
     if not body.is_late(same):
         text = f"the op has as many results as {excerpt(span.text, 40)}"
         body.require(Test(same, text, span, count, shape=True))

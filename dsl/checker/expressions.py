@@ -8,6 +8,7 @@ from regraft.dsl.checker import (
     calls,
     coercions,
     constraints,
+    converting,
     groups,
     helpers,
     matching,
@@ -126,6 +127,7 @@ def _name(body: Body, node: tree.Name) -> Entity:
         return terms.string(meaning.text)
     if isinstance(meaning, Term):
         need_alive(body, meaning, node.span)
+        return converting.named(body, meaning)
     return meaning
 
 
@@ -152,7 +154,7 @@ def _member(body: Body, node: tree.Member) -> Entity:
             message = f"{coercions.describe(base)} has no element '{name}'{hint}"
             raise refuse(node.name.span, message)
         need_alive(body, found, node.span)
-        return found
+        return converting.named(body, found)
     if not isinstance(base, Term) or base.kind.plain != OP:
         raise coercions.mismatch(base, f"an op or a tuple before '.{name}'", node.span)
     return groups.member(body, base, node.name, node.span)

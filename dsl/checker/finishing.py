@@ -72,7 +72,7 @@ def schedule(
                 f"the rule has more than {MAX_FORMS:,} commuted or alternative forms"
             )
             raise refuse(op.span, message)
-    scheduler = Scheduler(body.match, given, body.unit.ops.merged)
+    scheduler = Scheduler(body.match, given, body.unit.ops.merged, body.through_casts)
     scheduler.add(body.prepared)
     searches = [step for step in scheduler.steps if isinstance(step, Search)]
     if len(searches) > MAX_SEARCHES:
@@ -195,7 +195,7 @@ class _Hoister:
         )
         if term.kind == VALUE and terms.can_fail(term):
             # A built value is there just when its type is.
-            type = calls.type_of(self._body, term)
+            type = calls.raw_type_of(self._body, term)
             if not self._body.is_late(type):
                 self._bind(type, guards)
         return term

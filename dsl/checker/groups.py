@@ -202,9 +202,11 @@ def count(body: Body, values: Term) -> Term:
     match values:
         case Apply("results", (op,)):
             return result_count(body, op)
+        case Apply("list", items):
+            return terms.integer(len(items))
         case Apply("concat", (first, *others)):
             total = count(body, first)
             for other in others:
                 total = Apply("+", (total, count(body, other)), INT)
             return total
-    return terms.length(calls.type_of(body, values))
+    return terms.length(calls.raw_type_of(body, values))

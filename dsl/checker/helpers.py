@@ -192,6 +192,7 @@ def _function(body: Body, helper: Helper) -> Function:
     if made is None:
         inner = _body_of(body.unit, helper, -1)
         inner.commutative = body.commutative
+        inner.through_casts = body.unit.lowers
         made = _compile(inner, helper, parameters(inner, helper.node))
         if inner.failed:
             raise Refused(None)

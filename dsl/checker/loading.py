@@ -18,9 +18,12 @@ from regraft.dsl.checker.context import Body, Unit, already_defined
 from regraft.dsl.checker.includes import Finder, Found
 from regraft.dsl.checker.report import refuse
 from regraft.dsl.checker.scope import Entry, Faulty, Helper, OpName, RuleName, Scope
-from regraft.dsl.definitions import Imported, OpDef
+from regraft.dsl.definitions import Imported, OdsConstraint, OpDef
 from regraft.dsl.parser import parse_file
 from regraft.runtime.diagnostics import Source
+
+# What this file of MLIR's declares is built in.
+_BUILT_IN = "mlir/Transforms/DialectConversion.pdll"
 
 MAX_INCLUDES = 100
 MAX_DECLARATIONS = 100_000
@@ -175,6 +178,8 @@ class Loader:
             )
 
     def _include(self, node: tree.Include, context: _Context) -> None:
+        if node.path == _BUILT_IN:
+            return
         file = self.finder.find(node, context.file)
         key = os.path.realpath(file.path)
         members = context.group.members
@@ -211,7 +216,12 @@ class Loader:
             self.unit.ops.add(definition, library=True)
         outer = self.unit.scope.parent
         assert outer is not None
-        outer.entries |= {found.name: Entry(found) for found in imported.constraints}
+        for found in imported.constraints:
+            # Each file knows an interface only by its own ops.
+            earlier = outer.entries.get(found.name, Entry(found)).meaning
+            if isinstance(earlier, OdsConstraint) and earlier.ops:
+                found = replace(found, ops=earlier.ops.union(found.ops or ()))
+            outer.entries[found.name] = Entry(found)
 
 
 def _define(visible: Scope, home: Scope, name: tree.Name, entry: Entry) -> None:

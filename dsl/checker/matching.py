@@ -139,7 +139,7 @@ class _OpMatcher:
     def _split(self, side: groups.Side, layout: str, definition: OpDef | None) -> Var:
         found = groups.split(self.op.variable, side, layout, definition)
         held = self.body.variable(f"{side[:-1]}_groups", list_of(VALUES), self.op.span)
-        text = f"a valid '{side[:-1]}SegmentSizes' of {self.op.label}"
+        text = f"a fitting '{side[:-1]}SegmentSizes' of {self.op.label}"
         self.body.require(Same(held, found, text, self.op.span))
         return held
 

@@ -8,11 +8,11 @@ import warnings
 
 from regraft.dsl import terms, tree
 from regraft.dsl.bindings import excerpt
-from regraft.dsl.checker import calls, constraints, helpers, statements
+from regraft.dsl.checker import calls, constraints, converting, helpers, statements
 from regraft.dsl.checker.context import Body
 from regraft.dsl.checker.report import refuse
 from regraft.dsl.checker.scope import Entity, Helper, Tuple
-from regraft.dsl.kinds import ANY, BOOL
+from regraft.dsl.kinds import ANY, BOOL, VALUE, VALUES
 from regraft.dsl.model import Bind, Native
 from regraft.dsl.terms import Apply, Call, Term, Var
 from regraft.runtime.diagnostics import note
@@ -80,6 +80,14 @@ def call(
     native, node = declare(body, helper), helper.node
     if native.kind == "rewrite":
         body.need_unconditional(span, f"a call of '{helper.name}'")
+        given = [
+            (
+                converting.operands(body, term, span, one=True)
+                if term.kind in (VALUE, VALUES)
+                else term
+            )
+            for term in given
+        ]
     elif asking or body.conditional or body.section != "match":
         return _ask(body, native, wanted, given, span, asking)
     else:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from regraft.dsl import tree
-from regraft.dsl.checker import calls, helpers, op_declarations, rules
+from regraft.dsl.checker import calls, helpers, op_declarations, rules, type_rules
 from regraft.dsl.checker.context import Body, Unit
 from regraft.dsl.checker.includes import Finder
 from regraft.dsl.checker.loading import GroupDraft, Loader, Placed
@@ -35,9 +35,9 @@ def check(
     imported = Scope(calls.builtin_scope(), local=False)
     unit = Unit(report, OpTable(report), Scope(imported, local=False), to_run)
     loader = Loader(unit, Finder(source.name, include_dirs), tblgen)
-    checker = _Checker(loader)
     with room_to_recurse(), paused_collector():
         loader.load(source)
+        checker = _Checker(loader)
         checker.check_all()
     files = tuple(loader.finder.files)
     return Program(
@@ -60,6 +60,20 @@ class _Checker:
         self._unit = loader.unit
         self._rules: dict[Placed, Rule] = {}
         self._taken: dict[str, int] = {}
+        self._members = {name: self._gather(name) for name in loader.groups}
+        self._converting = self._in_groups_with(tree.Conversion)
+        self._lowering = self._in_groups_with(
+            tree.Conversion, tree.Legality, tree.Retype
+        )
+        self._unit.lowers = bool(self._lowering)
+
+    def _in_groups_with(self, *kinds: type[tree.Node]) -> set[Placed]:
+        return {
+            placed
+            for members in self._members.values()
+            if any(isinstance(member.node, kinds) for member in members)
+            for placed in members
+        }
 
     def check_all(self) -> None:
         for placed in self._loader.placed:
@@ -78,8 +92,9 @@ class _Checker:
             if any(op.commuted for op in rule.match.ops)
         }
         for placed in self._rules:
-            assert isinstance(placed.node, tree.Rule)
-            for option in placed.node.options:
+            for option in (
+                placed.node.options if isinstance(placed.node, tree.Rule) else ()
+            ):
                 if (
                     option.name.text == "commutative"
                     and placed.node.span not in commuting
@@ -89,15 +104,27 @@ class _Checker:
 
     def _check(self, placed: Placed) -> None:
         body = Body(self._unit, Scope(placed.scope), "match", placed.order)
+        body.through_casts = placed in self._lowering
+        anonymous = partial(self._name, None, "")
         match placed.node, placed.made:
+            case tree.Legality() as node, _:
+                self._rules[placed] = type_rules.check_legality(body, node, anonymous)
+            case tree.Conversion() as node, _:
+                self._rules[placed] = type_rules.check_conversion(body, node, anonymous)
+            case tree.Retype() as node, _:
+                self._rules[placed] = type_rules.check_retype(body, node, anonymous)
+            case tree.Helper(kind="materialize") as node, _:
+                made = type_rules.check_materialization(body, node, anonymous)
+                self._rules[placed] = made
             case tree.Rule() as node, _:
+                body.converts = placed in self._converting
                 name = partial(self._name, node.name, placed.row)
                 self._rules[placed] = rules.check_rule(body, node, name)
             case (
                 tree.Helper(kind="Materializer", name=tree.Name() as dialect) as node,
                 _,
             ):
-                title = self._name(None, "", f"Materialize{dialect.text.capitalize()}")
+                title = anonymous(rules.title("Materialize", dialect.text))
                 self.materializers.append(rules.check_materializer(body, node, title))
             case node, Helper() as helper:
                 helpers.check_alone(self._unit, helper, node.span)
@@ -119,18 +146,21 @@ class _Checker:
         self._taken[name] = 1
         return name
 
-    def group(self, name: str, draft: GroupDraft) -> RuleGroup:
-        """The rules of a group, with those of a used one where its `use` stands."""
-        found: dict[Rule, None] = {}
+    def _gather(self, name: str) -> list[Placed]:
+        """The members of a group, with those of a used one where its `use` stands."""
+        groups = self._loader.groups
+        found: dict[Placed, None] = {}
         seen = {name}
-        pending = draft.members[::-1]
+        pending = groups[name].members[::-1]
         while pending:
             placed = pending.pop()
-            if placed in self._rules:
-                found[self._rules[placed]] = None
-            elif isinstance(placed.node, tree.Use):
-                used = placed.node.name.text
-                if used in self._loader.groups and used not in seen:
-                    seen.add(used)
-                    pending += self._loader.groups[used].members[::-1]
+            if not isinstance(placed.node, tree.Use):
+                found[placed] = None
+            elif (used := placed.node.name.text) in groups and used not in seen:
+                seen.add(used)
+                pending += groups[used].members[::-1]
+        return list(found)
+
+    def group(self, name: str, draft: GroupDraft) -> RuleGroup:
+        found = [self._rules[p] for p in self._members[name] if p in self._rules]
         return RuleGroup(name, tuple(found), draft.node.doc if draft.node else "")

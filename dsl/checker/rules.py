@@ -55,6 +55,12 @@ def _benefit(body: Body, option: tree.Option | None) -> int:
     return 0
 
 
+def title(verb: str, subject: str) -> str:
+    """A name for a rule that has none."""
+    words = re.findall(r"[A-Za-z0-9]+", subject)[:4]
+    return verb + "".join(word.capitalize() for word in words)
+
+
 def check_rule(body: Body, node: tree.Rule, name: Callable[[str], str]) -> Rule:
     """`name` gives the rule's name, from a suggestion for one that has none."""
     known = {"benefit": True, "recursion": False, "commutative": False}
@@ -62,7 +68,8 @@ def check_rule(body: Body, node: tree.Rule, name: Callable[[str], str]) -> Rule:
     benefit = _benefit(body, options.get("benefit"))
     body.commutative = "commutative" in options
     last = _check_match(body, node)
-    root = body.root = _root(body, last.target)
+    root = body.root = matched_root(body, last.target)
+    body.matched = frozenset(body.own)
     result = None
     if isinstance(last, tree.FoldTo):
         body.section = "fold"
@@ -75,10 +82,9 @@ def check_rule(body: Body, node: tree.Rule, name: Callable[[str], str]) -> Rule:
         raise Refused(None)
     steps, actions, result = finishing.finish(body, [root], result, last.span)
     verb = "Fold" if result else type(last).__name__
-    words = re.findall(r"[^\W_]+", root.kind.ops[0] if root.kind.ops else "any")
     return Rule(
         "fold" if result else "pattern",
-        name(verb + "".join(word.capitalize() for word in words)),
+        name(title(verb, (*root.kind.ops, "any")[0])),
         node.span,
         node.doc,
         (root,),
@@ -115,8 +121,8 @@ def _check_match(
     return last
 
 
-def _root(body: Body, node: tree.Expr) -> Var:
-    """The op that the last statement names. After a fault, a stand-in for it."""
+def matched_root(body: Body, node: tree.Expr) -> Var:
+    """The op that a rule is about. After a fault, a stand-in for it."""
     try:
         (root,) = body.each([node], lambda part: edits.target(body, part))
         if not isinstance(root, Var) or root not in body.ops:
@@ -158,7 +164,7 @@ def check_materializer(body: Body, node: tree.Helper, name: str) -> Rule:
         steps,
         actions,
         value,
-        subject=dialect,
+        settings={"dialect": dialect},
     )
 
 
@@ -168,7 +174,6 @@ def built_values(body: Body, node: tree.Helper, types: Term) -> Term:
         hint = note("call a native Rewrite from its body")
         raise refuse(node.span, f"a {node.kind} cannot be native itself", hint)
     body.section = "rewrite"
-    body.prepared, body.conditions = body.conditions, []
     value, span = statements.returning(body, node)
     if value is None:
         raise refuse(span, f"a {node.kind} must end by returning what it builds")

@@ -79,6 +79,18 @@ ERRORS = [
     ("Constraint C(v: Value);" + matching("@C();"), "'C' takes 1 argument, but this gives 0"),
     ("Constraint C(v: Value) python [{\n  x = 1\n  @return x +\n}];", "this is not valid Python"),
     ("Constraint C(v: Value) => @nope; Pattern => erase op<t.a>(_: C);", "undefined name 'nope'"),
+    # Conversions.
+    ("legal dialect @t.a;", "a dialect's name has no '.'"),
+    ("@illegal recursive op<t.a>;", "only 'legal' can be 'recursive'"),
+    ("legal r: Op<t.a> where @r;", "expected 'Bool', but this is 'Op<t.a>'"),
+    ("retype @op<t.a>(x: Value);", "'retype' takes only names"),
+    ("retype @op<>;", "'retype' needs the names of the ops"),
+    ('convert @attr<"1"> to ();', "expected a type or a value"),
+    ("convert t: Type to @1;", "expected 'TypeRange', but this is 'Int'"),
+    ("materialize @sauce(v: Value, t: Type) => v;", "expected 'source' or 'target'"),
+    ("materialize @source(t: Type) => op<t.a>;", "'materialize' takes a Value or"),
+    (matching("where len(@parts(x)) == 2;"), "a value can only be converted in a rewrite"),
+    (rewriting("op<t.b>(@group(x, x)) -> ();"), "but this is 'group'"),
     # Op definitions.
     ("Op t.a() with @pur;", "unknown option 'pur'; did you mean 'pure'?"),
     ("Op t.a(x: @Type);", "expected 'Value' or 'ValueRange'"),
