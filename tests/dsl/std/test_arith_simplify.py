@@ -72,10 +72,10 @@ def test_every_rule_fires_and_refines(rules):
     assert [rule.name for rule in idle] == []
 
 
-def test_flags_are_read_and_kept_rightly(rules):
+def test_flags_and_shift_counts_get_more_trials(rules):
     chance = random.Random(4)
-    flagged = [[shape] for shape in FOLDABLE if re.search("_(n[sun]|exact)", shape)]
-    fired = simplified(program(chance, flagged * 60, ["{}"]), rules, chance)
+    tricky = [[shape] for shape in FOLDABLE if re.search(r"_n|_exa|, s\)", shape)]
+    fired = simplified(program(chance, tricky * 60, ["{}"]), rules, chance)
     assert {"CancelSignedFactor", "ReduceMulToShift", "MergeAdds"} <= fired
 
 
