@@ -176,9 +176,10 @@ class Scheduler:
         elif self._is_known(pattern):
             equal = terms.test("==", self._seen(actual), self._seen(pattern))
             found = () if terms.can_fail(actual) else actual
-            self._test(
-                Test(equal, f"{text} is {excerpt(span.text)}", span, found, True)
-            )
+            wanted = excerpt(span.text)
+            if isinstance(pattern, Var) and pattern.named:
+                wanted = pattern.name
+            self._test(Test(equal, f"{text} is {wanted}", span, found, True))
         elif not self._can_bind(pattern):
             self._defer(same)
         elif isinstance(pattern, Var):

@@ -30,9 +30,12 @@ from regraft.dsl.kinds import (
     Kind,
 )
 from regraft.dsl.model import Bind, Build, Edit, NamedAttribute
-from regraft.dsl.terms import Apply, Const, Term, Var
+from regraft.dsl.terms import Apply, Call, Const, Term, Var
 from regraft.runtime.diagnostics import did_you_mean, note
+from regraft.runtime.functions.registry import Builtin
 from regraft.runtime.types import Type
+
+_TYPED_BY_LAST_ARGUMENT = ("int_attr", "float_attr", "bits_attr")
 
 
 def _need_rewrite(body: Body, span: tree.Span) -> None:
@@ -306,8 +309,18 @@ def build_constant(body: Body, node: tree.Call) -> Var:
     if len(node.arguments) != 2:
         calls.need_count("constant", 1, len(node.arguments), node.span)
     first, *rest = node.arguments
-    value = body.hold(expressions.typed(body, first, ATTR), "value", first.span)
-    type = expressions.typed(body, rest[0], TYPE) if rest else type_of_attribute(value)
+    written = expressions.typed(body, first, ATTR)
+    value = body.hold(written, "value", first.span)
+    if rest:
+        type = expressions.typed(body, rest[0], TYPE)
+    elif (
+        isinstance(written, Call)
+        and written.callee.name in _TYPED_BY_LAST_ARGUMENT
+        and isinstance(written.callee, Builtin)
+    ):
+        type = written.arguments[-1]
+    else:
+        type = type_of_attribute(value)
     type = body.hold(type, "value_type", first.span)
     found = Apply("find_materializer", (_dialect(body, node), value, type), ANY)
     materializer = body.variable("materializer", ANY, node.span)

@@ -68,6 +68,10 @@ class Loader:
         self.labels: dict[Source, str] = {}
         self.cacheable = True
         self._tblgen = tblgen
+        # What ODS and the package's own files name. The author's names hide these, so
+        # that a later release can add to them.
+        assert unit.scope.parent is not None
+        self._outer = unit.scope.parent
         # What each file gave the group that first included it.
         self._members: dict[str, list[Placed]] = {}
 
@@ -85,12 +89,10 @@ class Loader:
         self._declare_all(file.declarations, context)
         if errors:
             # A helper that does not parse is not also undefined.
-            outer = self.unit.scope.parent
-            assert outer is not None
             for name in re.findall(
                 r"\b(?:Constraint|Rewrite|Function) +(\w+)", source.text
             ):
-                outer.entries[name] = Entry(Faulty())
+                self._outer.entries[name] = Entry(Faulty())
 
     def _declare_all(
         self, nodes: Sequence[tree.Declaration], context: _Context
@@ -126,10 +128,13 @@ class Loader:
             case tree.Helper(kind="Constraint" | "Rewrite" | "Function"):
                 assert node.name is not None
                 placed.made = Helper(node, context.scope, placed.order)
+                if context.file.library and not context.row:
+                    self._outer.entries[node.name.text] = Entry(placed.made)
+                    return
                 home = context.scope if context.row else unit.scope
                 entry = Entry(placed.made, node.name.span, placed.order)
                 _define(context.scope, home, node.name, entry)
-            case tree.Rule(name=tree.Name() as name):
+            case tree.Rule(name=tree.Name() as name) if not context.file.library:
                 context.group.members.append(placed)
                 entry = Entry(RuleName(node.kind), name.span, placed.order)
                 full = replace(name, text=name.text + context.row)
@@ -197,9 +202,8 @@ class Loader:
             self._add(import_td(file.path, folders, self._tblgen, node.span.place))
             return
         before = len(members)
-        inner = _Context(
-            file, context.group, context.group.names, "", context.depth + 1
-        )
+        scope = self._outer if file.library else context.group.names
+        inner = _Context(file, context.group, scope, "", context.depth + 1)
         self._load(Source.read(file.path), inner)
         self._members[key] = list(dict.fromkeys(members[before:]))
 
@@ -214,8 +218,7 @@ class Loader:
         self.finder.files |= dict.fromkeys(imported.files)
         for definition in imported.ops:
             self.unit.ops.add(definition, library=True)
-        outer = self.unit.scope.parent
-        assert outer is not None
+        outer = self._outer
         for found in imported.constraints:
             # Each file knows an interface only by its own ops.
             earlier = outer.entries.get(found.name, Entry(found)).meaning

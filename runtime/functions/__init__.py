@@ -11,4 +11,5 @@ from regraft.runtime.functions.lists import *
 from regraft.runtime.functions.numbers import *
 from regraft.runtime.functions.operators import *
 from regraft.runtime.functions.ops import *
+from regraft.runtime.functions.texts import *
 from regraft.runtime.functions.types import *

@@ -169,6 +169,13 @@ def test_users_names_shadow_built_in_ones():
     assert messages(text + matching("rank(x); let width = t; let keep = x;")) == []
 
 
+def test_users_names_shadow_those_of_the_library():
+    text = """#include "std/simplify/identities.pdll"
+    Function IntZero(n: Int) => n == 0;
+    Pattern DropZero => erase op<t.a>;"""
+    assert messages(text + matching("where IntZero(width(t));")) == []
+
+
 def test_files_may_include_each_other(tmp_path):
     (tmp_path / "a.pdll").write_text('#include "b.pdll"\nPattern A => erase op<t.a>;')
     (tmp_path / "b.pdll").write_text('#include "a.pdll"\nPattern B => erase op<t.b>;')

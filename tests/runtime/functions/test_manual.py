@@ -14,6 +14,7 @@ SECTIONS = {
     "ops": "Ops and values",
     "numbers": "Numbers",
     "lists": "Lists and strings",
+    "texts": "Text",
 }
 
 
