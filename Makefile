@@ -11,6 +11,8 @@ INSTALLED := $(VENV)/installed-$(LISTING)
 DEV_TOOLS := $(VENV)/dev-tools
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check \
 	--config-settings editable_mode=strict --editable
+# As a plain install does, so that start-up is quick even where Python may not cache.
+PRECOMPILE := $(BIN)/python -m compileall -q build/__editable__.regraft-*
 
 .PHONY: demo test test-packaging lint format install clean
 
@@ -47,8 +49,10 @@ $(BIN)/python:
 
 $(INSTALLED): pyproject.toml | $(BIN)/python
 	$(INSTALL) .
+	$(PRECOMPILE)
 	@rm -f $(VENV)/installed-*; touch $@
 
 $(DEV_TOOLS): pyproject.toml | $(BIN)/python
 	$(INSTALL) '.[dev]'
+	$(PRECOMPILE)
 	@rm -f $(VENV)/installed-*; touch $@ $(INSTALLED)

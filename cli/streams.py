@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -32,8 +33,13 @@ def open_output(path: str) -> Iterator[BinaryIO]:
     try:
         # What natives have printed comes first.
         sys.stdout.flush()
-        yield sys.stdout.buffer
-        sys.stdout.flush()
+        if isinstance(sys.stdout.buffer, io.RawIOBase):
+            # Under `python -u`, a write may take only some bytes and raise nothing.
+            with open(sys.stdout.fileno(), "wb", closefd=False) as file:
+                yield file
+        else:
+            yield sys.stdout.buffer
+            sys.stdout.flush()
     except BrokenPipeError:
         raise
     except OSError as error:

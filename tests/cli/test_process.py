@@ -68,13 +68,15 @@ def test_a_closed_pipe_is_quiet(project, text):
     assert (done.returncode, done.stderr) == (1, b"")
 
 
+@pytest.mark.parametrize("unbuffered", ["", "1"])
 @pytest.mark.parametrize("output", ["-", "out"])
-def test_no_room_to_write(project, output):
+def test_no_room_to_write(project, output, unbuffered):
     project.write({"out": "precious"})
     with open("stdout", "wb") as stdout:
         done = run(
             [sys.executable, "-B", *APPLY[1:], "-o", output],
             stdout=stdout,
+            env=os.environ | {"PYTHONUNBUFFERED": unbuffered},
             preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (20, 20)),
         )
     assert done.returncode == 1
