@@ -15,9 +15,11 @@ from regraft.codegen.layout import Layout, Line
 from regraft.codegen.matchers import Definition, Matchers
 from regraft.codegen.modules import FORMAT
 from regraft.codegen.symbols import PUBLIC, Symbols
+from regraft.codegen.transforms import TransformWriter
 from regraft.dsl.definitions import OpDef
 from regraft.dsl.model import Function, Native, Program, Rule, RuleGroup
 from regraft.dsl.nesting import room_to_recurse
+from regraft.dsl.transform_model import Transform
 from regraft.dsl.tree import Span
 from regraft.runtime.collector import paused_collector
 
@@ -27,7 +29,7 @@ class _Class:
     head: str
     doc: str
     fields: list[Line]
-    method: Definition | None
+    methods: list[Definition]
 
 
 @dataclass(frozen=True)
@@ -97,7 +99,9 @@ class _Module:
 
     def __init__(self, program: Program) -> None:
         self._program = program
-        self._symbols = Symbols([*program.rules, *program.materializers])
+        self._symbols = Symbols(
+            [*program.rules, *program.materializers], program.transforms
+        )
         self._matchers = Matchers(self._symbols)
         self._blocks: list[_Block] = []
         self._places: dict[str, dict[int, str]] = {}
@@ -105,6 +109,7 @@ class _Module:
     def parts(self) -> dict[str, Any]:
         program, symbols = self._program, self._symbols
         classes = [self._class(rule) for rule in symbols.classes]
+        classes += [self._transform(op) for op in symbols.transforms]
         natives, functions = [], []
         # The list grows where a function's expressions are too deep for one.
         for callee in symbols.in_order:
@@ -202,7 +207,33 @@ class _Module:
             f"class {name}({symbols.use(ROLES[rule.role].base)}):",
             spelling.docstring(rule.doc, 1),
             [Line(0, f"{key} = {value}") for key, value in fields.items() if value],
-            None if writer.is_idle else Definition(writer.head, writer.lines),
+            [] if writer.is_idle else [Definition(writer.head, writer.lines)],
+        )
+
+    def _transform(self, op: Transform) -> _Class:
+        symbols = self._symbols
+        name, writer = symbols.transforms[op], TransformWriter(op, symbols)
+        self._locate(name, writer.spans)
+        parameters = [
+            f"{symbols.use('Parameter')}({_setting(v.name)}, {_setting(str(v.kind))}"
+            + (", consumes=True)" if v in op.consumed else ")")
+            for v in op.parameters
+        ]
+        natives = [symbols.callees[native] for native in symbols.natives(op)]
+        fields = {
+            "name": _setting(op.name),
+            "parameters": parameters and spelling.tuple_of(parameters),
+            "results": op.results and _setting(tuple(map(str, op.results))),
+            "modifies_payload": op.modifies_payload,
+            "body": op.native and symbols.callees[op.native],
+            "natives": natives and spelling.tuple_of(natives),
+            "explains": True,
+        }
+        return _Class(
+            f"class {name}({symbols.use('TransformOp')}):",
+            spelling.docstring(op.doc, 1),
+            [Line(0, f"{key} = {value}") for key, value in fields.items() if value],
+            writer.methods,
         )
 
     def _group(self, group: RuleGroup) -> _Group:
@@ -218,7 +249,10 @@ class _Module:
         return _Group(
             variable,
             group.name and spelling.string(group.name),
-            [symbols.classes[rule] for rule in members],
+            [
+                *(symbols.classes[rule] for rule in members),
+                *symbols.transforms.values(),
+            ],
             [f"{spelling.string(root)}: {name}" for root, name in matchers.items()],
         )
 

@@ -7,9 +7,10 @@ from collections.abc import Iterable, Iterator
 
 from regraft import runtime
 from regraft.codegen import spelling
-from regraft.dsl.kinds import Kind
+from regraft.dsl.kinds import HANDLES, Kind
 from regraft.dsl.model import Function, Native, Rule, terms_of
 from regraft.dsl.terms import Apply, Call, Term, subterms
+from regraft.dsl.transform_model import Transform
 from regraft.runtime import generated
 from regraft.runtime.types import Type
 
@@ -43,13 +44,14 @@ _ANNOTATIONS = {
     "Bool": "bool",
     "String": "str",
     "?": "Any",
+    **dict.fromkeys(HANDLES, "Handle"),
 }
 
 
 class Symbols:
     """Names things as they are first needed, and remembers to define them."""
 
-    def __init__(self, rules: Iterable[Rule]) -> None:
+    def __init__(self, rules: Iterable[Rule], transforms: Iterable[Transform]) -> None:
         self.namer = spelling.Namer(
             [*RESERVED, *dir(builtins), "DEFINITIONS", "FORMAT", "GROUPS", "RULES"]
         )
@@ -65,6 +67,10 @@ class Symbols:
         for rule in rules:
             self.classes[rule] = self.namer.fresh(spelling.class_name(rule.name), "")
             self.add_callees(_callees(rule))
+        self.transforms: dict[Transform, str] = {}
+        for op in transforms:
+            self.transforms[op] = self.namer.fresh(spelling.class_name(op.name), "")
+            self.add_callees(op.callees)
 
     def use(self, name: str) -> str:
         """`name`, which the module is to import."""
@@ -119,9 +125,10 @@ class Symbols:
     def needs_rewriter(self, callee: Callee) -> bool:
         return callee in self._needs_rewriter
 
-    def natives(self, caller: Rule | Function) -> tuple[Native, ...]:
-        """Those that `caller` may call, however indirectly."""
-        reached = (n for callee in _callees(caller) for n in self._natives[callee])
+    def natives(self, caller: Rule | Function | Transform) -> tuple[Native, ...]:
+        """Those that `caller` may call, through any functions."""
+        callees = caller.callees if isinstance(caller, Transform) else _callees(caller)
+        reached = (n for callee in callees for n in self._natives[callee])
         return tuple(dict.fromkeys(reached))
 
     def add_callees(self, callees: list[Callee]) -> None:
@@ -139,7 +146,7 @@ class Symbols:
                 self._needs_rewriter.add(callee)
             elif is_ready:
                 self._natives[callee] = self.natives(callee)
-                if any(map(self._asks_rewriter, _parts(callee))):
+                if any(map(self.asks_rewriter, _parts(callee))):
                     self._needs_rewriter.add(callee)
             else:
                 pending.append((callee, True))
@@ -148,7 +155,7 @@ class Symbols:
             self.callees[callee] = self.namer.fresh(name)
             self.in_order.append(callee)
 
-    def _asks_rewriter(self, term: Term) -> bool:
+    def asks_rewriter(self, term: Term) -> bool:
         if isinstance(term, Call):
             return term.callee in self._needs_rewriter
         return isinstance(term, Apply) and term.primitive in ASKED_OF_REWRITER

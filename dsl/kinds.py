@@ -28,7 +28,7 @@ class Kind:
             return f"{self.element}Range"
         if self.element:
             return f"List<{self.element}>"
-        return f"Op<{' | '.join(self.ops)}>" if self.ops else self.name
+        return f"{self.name}<{' | '.join(self.ops)}>" if self.ops else self.name
 
 
 def list_of(element: Kind) -> Kind:
@@ -53,6 +53,9 @@ ANY = Kind("?")
 
 GROUP = Kind("group")
 """Several values that replace one result."""
+
+HANDLES = {"Ops": OP, "Values": VALUE, "Params": ATTR}
+"""The kinds of a transform op's handles, and what each holds."""
 
 SCALARS = (INT, FLOAT, BOOL, STRING)
 

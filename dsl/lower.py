@@ -114,6 +114,16 @@ class Lowering:
                 return tree.Conversion(span, subject, condition, value, doc)
             case "Retype":
                 return tree.Retype(span, self.expression(node.subject), doc)
+            case "Transform":
+                return tree.Transform(
+                    span,
+                    self._name(node.name),
+                    self._parameters(node.parameters),
+                    self._parameters(node.results),
+                    self._options(node.options),
+                    self._body_or_code(node.body),
+                    doc,
+                )
         raise AssertionError(_rule(node))
 
     def _options(self, nodes: Iterable[Parsed]) -> tuple[tree.Option, ...]:
@@ -137,28 +147,31 @@ class Lowering:
     def _helper(self, node: Parsed) -> tree.Helper:
         span = self._span(node)
         results = node.signature.results
-        body: tree.Body | tree.Code | None = None
-        if _rule(node.body) == "Code":
-            code = inside(self._span(node.body.text))
-            body = tree.Code(code, "python" if node.body.python else "c++")
-        elif node.body is not None:
-            body = self._body(node.body)
         return tree.Helper(
             span,
             node.kind,
             self._optional_name(node.name),
             self._parameters(node.signature.parameters),
             None if results is None else self._parameters(results.items),
-            body,
+            self._body_or_code(node.body),
             self._docs.get(span.start, ""),
         )
+
+    def _body_or_code(self, node: Parsed) -> tree.Body | tree.Code | None:
+        if _rule(node) == "Code":
+            code = inside(self._span(node.text))
+            return tree.Code(code, "python" if node.python else "c++")
+        return None if node is None else self._body(node)
 
     def _parameters(self, nodes: Iterable[Parsed]) -> tuple[tree.Parameter, ...]:
         parameters = []
         for node in nodes:
             name = self._optional_name(node.name)
             constraint = self._constraint(node.constraint)
-            parameters.append(tree.Parameter(self._span(node), name, constraint))
+            consumes = getattr(node, "consumes", False)
+            parameters.append(
+                tree.Parameter(self._span(node), name, constraint, consumes)
+            )
         return tuple(parameters)
 
     # Constraints
@@ -177,6 +190,9 @@ class Lowering:
             case "OpConstraint":
                 ops = self._names(node.ops)
                 return tree.Constraint(span, _prefix(span, "Op"), ops=ops)
+            case "OpsConstraint":
+                ops = self._names(node.ops)
+                return tree.Constraint(span, _prefix(span, "Ops"), ops=ops)
             case "ListConstraint":
                 element = self._constraint(node.element)
                 if isinstance(element, tree.Helper):
@@ -190,7 +206,7 @@ class Lowering:
     # Statements
 
     def _body(self, node: Parsed) -> tree.Body:
-        if _rule(node) == "Arrow":
+        if _rule(node) in ("Arrow", "StepArrow"):
             statement = self._statement(node.statement)
             return tree.Body(self._span(node), (statement,), arrow=True)
         return tree.Body(self._span(node), self._statements(node))
@@ -216,6 +232,19 @@ class Lowering:
                 if node.region is not None:
                     return tree.In(span, value, self.expression(node.region))
                 return tree.Evaluate(span, value)
+            case "ApplyRules":
+                group, handle = self._name(node.group), self.expression(node.handle)
+                return tree.ApplyRules(span, group, handle, self._options(node.options))
+            case "ForEach":
+                variable, handle = self._name(node.variable), self.expression(
+                    node.handle
+                )
+                return tree.ForEach(span, variable, handle, self._body(node.body))
+            case "Try":
+                otherwise = (
+                    None if node.otherwise is None else self._body(node.otherwise)
+                )
+                return tree.Try(span, self._body(node.body), otherwise)
         return self._action(node, span, self.expression(node.target))
 
     def _action(self, node: Parsed, span: Span, target: tree.Expr) -> tree.Statement:
@@ -288,8 +317,10 @@ class Lowering:
     def expression(self, node: Parsed) -> tree.Expr:
         """An `Expression`, a `Bound` or a `Postfix` of the grammar."""
         match _rule(node):
-            case "LoneName":
+            case "LoneName" | "LoneVariable":
                 return tree.Name(self._span(node), node.text)
+            case "Parenthesis":
+                return self.expression(node.value)
             case "Postfix":
                 return self._postfix(node)
         if node.operators or node.operands[0].prefixes:
@@ -338,6 +369,9 @@ class Lowering:
             case "Declare":
                 constraints = self._constraints(node.constraints)
                 return tree.Declare(span, self._name(node.name), constraints)
+            case "Find":
+                pattern, handle = self._expressions([node.pattern, node.handle])
+                return tree.Find(span, pattern, handle, self._optional(node.condition))
             case "OpExpr":
                 return tree.OpExpr(
                     span,

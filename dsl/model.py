@@ -9,13 +9,16 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from regraft.dsl.definitions import OpDef
 from regraft.dsl.kinds import Kind
 from regraft.dsl.terms import Term, Var
 from regraft.dsl.tree import Span
 from regraft.runtime.diagnostics import Diagnostic, Source
+
+if TYPE_CHECKING:
+    from regraft.dsl.transform_model import Transform
 
 
 @dataclass(frozen=True)
@@ -221,6 +224,7 @@ class Program:
     source: Source
     groups: tuple[RuleGroup, ...]
     materializers: tuple[Rule, ...]
+    transforms: tuple[Transform, ...]
     definitions: Mapping[str, OpDef]
     diagnostics: tuple[Diagnostic, ...]
     files: tuple[str, ...]

@@ -23,7 +23,7 @@ _OPENING = frozenset("([{")
 _CLOSING = frozenset(")]}")
 _DEEPENING = words("+ - * / % & | ^ ~ << >> . ( [ not if")
 _SEPARATING = words(", ; { and or")
-_BODIES = (tree.Rewrite, tree.FoldTo, tree.Group, tree.Table)
+_BODIES = (tree.Rewrite, tree.FoldTo, tree.Group, tree.Table, tree.ForEach, tree.Try)
 _LEAVES = (tree.Name, tree.Scalar, tree.MlirLiteral)
 
 _recursion_limit = RLock()

@@ -10,7 +10,7 @@ from regraft.runtime.diagnostics import RegraftError, closest, did_you_mean
 
 DECLARATION_WORDS = words(
     "Pattern Fold Constraint Rewrite Function Materializer Op Rules use for import "
-    "legal illegal convert materialize retype"
+    "legal illegal convert materialize retype TransformOp"
 )
 _STATEMENT_WORDS = words(
     "let replace rewrite erase return where fold set unset move inline"

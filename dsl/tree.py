@@ -313,6 +313,7 @@ class Parameter(Node):
 
     name: Name | None
     constraint: Constraint | Helper
+    consumes: bool = False
 
 
 @dataclass(frozen=True)
@@ -437,6 +438,49 @@ class Retype(Node):
 
 
 @dataclass(frozen=True)
+class Transform(Node):
+    """A `TransformOp`. `body` is None for a bare native."""
+
+    name: Name
+    parameters: tuple[Parameter, ...]
+    results: tuple[Parameter, ...]
+    options: tuple[Option, ...]
+    body: Body | Code | None
+    doc: str = ""
+
+
+@dataclass(frozen=True)
+class Find(Node):
+    """`find pattern in handle where condition`"""
+
+    pattern: Expr
+    handle: Expr
+    condition: Expr | None
+
+
+@dataclass(frozen=True)
+class ApplyRules(Node):
+    """`apply group to handle with options;`"""
+
+    group: Name
+    handle: Expr
+    options: tuple[Option, ...]
+
+
+@dataclass(frozen=True)
+class ForEach(Node):
+    variable: Name
+    handle: Expr
+    body: Body
+
+
+@dataclass(frozen=True)
+class Try(Node):
+    body: Body
+    otherwise: Body | None
+
+
+@dataclass(frozen=True)
 class File(Node):
     declarations: tuple[Declaration, ...]
 
@@ -460,6 +504,7 @@ Expr = (
     | Logical
     | Conditional
     | Helper
+    | Find
 )
 Statement = (
     Let
@@ -476,6 +521,9 @@ Statement = (
     | Unset
     | Move
     | Inline
+    | ApplyRules
+    | ForEach
+    | Try
 )
 Declaration = (
     Include
@@ -489,6 +537,7 @@ Declaration = (
     | Legality
     | Conversion
     | Retype
+    | Transform
 )
 
 

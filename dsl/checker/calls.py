@@ -115,6 +115,8 @@ def _call_builtin(
     body: Body, callee: Builtins, arguments: list[Argument], span: tree.Span
 ) -> Term:
     given = [_plain_term(body, *argument) for argument in arguments]
+    if callee.name == "len" and [t.kind.name in kinds.HANDLES for t in given] == [True]:
+        return terms.length(given[0])
     candidates = [
         (overload, *_signature(overload, given))
         for overload in callee.overloads

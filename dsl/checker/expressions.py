@@ -22,6 +22,7 @@ from regraft.dsl.kinds import (
     ATTR,
     BOOL,
     FLOAT,
+    HANDLES,
     INT,
     OP,
     SCALARS,
@@ -96,6 +97,10 @@ def _entity(body: Body, node: tree.Expr) -> Entity:
             return _comprehension(body, node)
         case tree.Helper():
             return helpers.define_inline(body, node)
+        case tree.Find():
+            raise refuse(
+                node.span, "'find' is a step of a transform op; name it with 'let'"
+            )
         case _:
             return operators.operation(body, node)
 
@@ -136,7 +141,8 @@ def need_alive(body: Body, used: Term, span: tree.Span) -> None:
     for variable in terms.variables(used) if body.gone else ():
         if variable in body.gone:
             where = note("that happens here", body.gone[variable].place)
-            message = f"'{variable.name}' is used after it is erased or replaced"
+            fate = "consumed" if variable.kind.name in HANDLES else "erased or replaced"
+            message = f"'{variable.name}' is used after it is {fate}"
             raise refuse(span, message, where)
 
 

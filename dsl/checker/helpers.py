@@ -156,7 +156,6 @@ def results(
 
 
 def _compile(body: Body, helper: Helper, variables: list[Var]) -> Function:
-    """`helper` as a function. What it reads from around it becomes more parameters."""
     node = helper.node
     value = _run(body, node)
     result = None
@@ -164,6 +163,18 @@ def _compile(body: Body, helper: Helper, variables: list[Var]) -> Function:
         if value == Tuple():
             raise refuse(node.span, "a Function must end by returning a value")
         result = terms.present(coercions.as_term(value, node.span))
+    return as_function(body, helper.name, variables, result, node.span, node.doc)
+
+
+def as_function(
+    body: Body,
+    name: str,
+    variables: list[Var],
+    result: Term | None,
+    span: tree.Span,
+    doc: str = "",
+) -> Function:
+    """`body` as a function. What it reads from around it becomes more parameters."""
     read = [term for condition in body.conditions for term in terms_of(condition)]
     read += [result] if result else []
     captured = [v for v in terms.variables(*read) if v not in body.own]
@@ -171,9 +182,7 @@ def _compile(body: Body, helper: Helper, variables: list[Var]) -> Function:
     total = not any(map(terms.can_fail, read))
     if result and any(isinstance(step, Test) for step in steps):
         total = False
-    made = Function(
-        helper.name, (*variables, *captured), steps, result, total, node.span, node.doc
-    )
+    made = Function(name, (*variables, *captured), steps, result, total, span, doc)
     weights = body.unit.weights
     weights[made] = sum(
         weights.get(part.callee, 1) if isinstance(part, Call) else 1
@@ -181,8 +190,8 @@ def _compile(body: Body, helper: Helper, variables: list[Var]) -> Function:
         for part in terms.subterms(term)
     )
     if weights[made] > MAX_WEIGHT:
-        message = f"a call of '{helper.name}' takes more than {MAX_WEIGHT:,} steps"
-        raise refuse(node.span, message)
+        message = f"a call of '{name}' takes more than {MAX_WEIGHT:,} steps"
+        raise refuse(span, message)
     return made
 
 

@@ -18,6 +18,7 @@ from regraft.dsl.checker.context import Body, Unit, already_defined
 from regraft.dsl.checker.includes import Finder, Found
 from regraft.dsl.checker.report import refuse
 from regraft.dsl.checker.scope import Entry, Faulty, Helper, OpName, RuleName, Scope
+from regraft.dsl.checker.transforms import Transforms
 from regraft.dsl.definitions import Imported, OdsConstraint, OpDef
 from regraft.dsl.parser import parse_file
 from regraft.runtime.diagnostics import Source
@@ -65,6 +66,7 @@ class Loader:
         self.finder = finder
         self.placed: list[Placed] = []
         self.groups = {"": GroupDraft(None, Scope(unit.scope, local=False))}
+        self.transforms = Transforms(unit, self.groups)
         self.labels: dict[Source, str] = {}
         self.cacheable = True
         self._tblgen = tblgen
@@ -134,6 +136,12 @@ class Loader:
                 home = context.scope if context.row else unit.scope
                 entry = Entry(placed.made, node.name.span, placed.order)
                 _define(context.scope, home, node.name, entry)
+            case tree.Transform():
+                if context.row:
+                    raise refuse(
+                        node.name.span, "a transform op cannot stand in a table"
+                    )
+                self.transforms.declare(node, context.scope, placed.order)
             case tree.Rule(name=tree.Name() as name) if not context.file.library:
                 context.group.members.append(placed)
                 entry = Entry(RuleName(node.kind), name.span, placed.order)

@@ -31,13 +31,8 @@ def declare(body: Body, helper: Helper) -> Native:
         if part.name
     ]
     results = [constraints.resolve(body, [r.constraint]) for r in node.results or ()]
-    code = node.body
-    python = (
-        code.span if isinstance(code, tree.Code) and code.language == "python" else None
-    )
-    if python:
-        _check_python(python)
-    elif node.name is None:
+    python = python_code(node.body)
+    if python is None and node.name is None:
         hint = note("give it a name, by which --natives can bind it, or a Python body")
         message = f"an anonymous {node.kind} in C++ cannot run"
         body.unit.cannot_run(node.span, "anonymous-native", message, hint)
@@ -50,6 +45,14 @@ def declare(body: Body, helper: Helper) -> Native:
         python,
     )
     return made
+
+
+def python_code(body: tree.Body | tree.Code | None) -> tree.Span | None:
+    """The text of a body, if it is a `python` block. Its syntax is checked."""
+    if isinstance(body, tree.Code) and body.language == "python":
+        _check_python(body.span)
+        return body.span
+    return None
 
 
 def _check_python(code: tree.Span) -> None:

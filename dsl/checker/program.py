@@ -44,6 +44,7 @@ def check(
         source,
         tuple(checker.group(name, draft) for name, draft in loader.groups.items()),
         tuple(checker.materializers),
+        tuple(loader.transforms.checked),
         unit.ops.merged,
         report.in_order(list(files)),
         files,
@@ -126,6 +127,9 @@ class _Checker:
             ):
                 title = anonymous(rules.title("Materialize", dialect.text))
                 self.materializers.append(rules.check_materializer(body, node, title))
+            case tree.Transform(name=written) as node, _:
+                if written.text in self._loader.transforms.declared:
+                    self._loader.transforms.get(written.text, node.span)
             case node, Helper() as helper:
                 helpers.check_alone(self._unit, helper, node.span)
             case node, OpDef() as definition:

@@ -72,6 +72,9 @@ def _check(body: Body, node: tree.Statement) -> None:
             message = "'return' can only end a Constraint, a Rewrite or a Function"
             raise refuse(node.span, message)
         case _:
+            assert isinstance(
+                node, edits.Statement
+            ), "only a transform op has the others"
             edits.check(body, node)
 
 

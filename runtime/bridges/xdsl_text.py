@@ -176,7 +176,9 @@ def _place(op: Operation) -> Place | None:
     location: Attribute = op.location
     while isinstance(location, builtin.FusedLoc):
         members = location.locations
-        location = next(iter(members)) if isinstance(members, builtin.ArrayAttr) else members
+        location = (
+            next(iter(members)) if isinstance(members, builtin.ArrayAttr) else members
+        )
     if not isinstance(location, builtin.FileLineColLoc):
         return None
     return Place(location.filename.data, location.line.data, location.column.data)

@@ -20,6 +20,12 @@ def rewriting(statements):
     return f"{head} rewrite r with {{ {statements} }}; }}"
 
 
+def steps(text):
+    return f"""
+    TransformOp t.drop(consumes target: Ops) with modifies_payload => erase target;
+    TransformOp t.main(read: Ops, consumes mine: Ops) with modifies_payload {{ {text} }}"""
+
+
 ERRORS = [
     # Names.
     ("Pattern => replace op<t.a>(input: Value) with @inptu;", "undefined name 'inptu'; did you mean 'input'?"),
@@ -91,6 +97,35 @@ ERRORS = [
     ("materialize @source(t: Type) => op<t.a>;", "'materialize' takes a Value or"),
     (matching("where len(@parts(x)) == 2;"), "a value can only be converted in a rewrite"),
     (rewriting("op<t.b>(@group(x, x)) -> ();"), "but this is 'group'"),
+    # Transform ops.
+    (steps("t.drop(mine); remark(@mine, \"gone\");"), "'mine' is used after it is consumed"),
+    (steps("let alias = mine; erase alias; erase @mine;"), "'mine' is used after it is consumed"),
+    (steps("@t.drop(read);"), "this consumes 'read', which 't.main' only reads"),
+    (steps("for x in read { @erase x; }"), "this consumes 'read', which 't.main' only reads"),
+    (steps("for x in read { @erase mine; }"), "'mine' is consumed in a loop"),
+    (steps("for x in mine { erase x; } erase @mine;"), "'mine' is used after it is consumed"),
+    (steps("for x in mine { parent(@mine); erase x; }"), "'mine' is used in a loop that consumes it"),
+    (steps("try { erase mine; } else { erase mine; } erase @mine;"), "'mine' is used after it is consumed"),
+    (steps("try {} else { erase mine; } where len(@mine) == 0;"), "'mine' is used after it is consumed"),
+    ("TransformOp t.two(consumes a: Ops, consumes b: Ops);" + steps("t.two(mine, @mine);"), "used after it is consumed"),
+    ("TransformOp t.a(consumes h: Ops) -> Ops { t.b(h); return @h; } TransformOp t.b(consumes h: Ops);", "used after it is consumed"),
+    ("TransformOp t.a(consumes h: Ops) { @erase h; }", "'t.a' is not declared 'with modifies_payload'"),
+    ('TransformOp t.a(h: Ops) { @annotate(h, "k"); }', "'annotate' edits the payload"),
+    ("TransformOp t.a(h: Ops) { @apply default to h; }", "'apply' edits the payload"),
+    ("TransformOp t.a(h: Ops) { @t.b(h); } TransformOp t.b(h: Ops) with modifies_payload;", "'t.b' edits the payload"),
+    ("TransformOp t.a(h: Ops) { t.b(h); } TransformOp t.b(h: Ops) { @t.a(h); }", "'t.a' calls itself"),
+    (steps("@t.drpo(mine);"), "there is no transform op 't.drpo'; did you mean 't.drop'?"),
+    (steps("t.drop(@results(read));"), "expected 'Ops', but this is 'Values'"),
+    ("TransformOp t.f(h: Ops<t.a>);" + steps("t.f(@find op<t.b> in read);"), "expected 'Ops<t.a>', but this is 'Ops<t.b>'"),
+    (steps("@remark(read);"), "'remark' takes (Ops, String) or"),
+    (steps("apply @Nothing to read;"), "there is no group 'Nothing'"),
+    (steps("apply default to read with @driver(fast);"), "'driver' takes greedy or conversion or one_shot"),
+    (steps("apply default to read with @mode(full);"), "'mode' is only for a conversion"),
+    (steps("@replace read with mine;"), "this is not a step of a transform op"),
+    ("TransformOp t.a(h: Ops) -> Ops @{ }", "'t.a' must end by returning Ops"),
+    ("TransformOp t.a(@consumes n: Int);", "only a handle can be consumed"),
+    ("TransformOp t.a(v: @Value);", "expected a handle, or something that an attribute can give"),
+    ("TransformOp t.a(); TransformOp @t.a();", "'t.a' is already defined"),
     # Op definitions.
     ("Op t.a() with @pur;", "unknown option 'pur'; did you mean 'pure'?"),
     ("Op t.a(x: @Type);", "expected 'Value' or 'ValueRange'"),
@@ -166,7 +201,7 @@ def test_a_fault_inside_a_helper_names_the_call():
 
 def test_users_names_shadow_built_in_ones():
     text = "Constraint rank(v: Value); Rewrite constant();"
-    assert messages(text + matching("rank(x); let width = t; let keep = x;")) == []
+    assert messages(text + matching("rank(x); let width = t; let keep = x; let find = x;")) == []
 
 
 def test_users_names_shadow_those_of_the_library():
@@ -202,6 +237,9 @@ def doubling(declaration):
         (doubling("Function F#(n: Int) => F@(n) + F@(n);") + "Function F0(n: Int) => n;", "more than 100,000 steps"),
         ("".join(f"Function F{n}() => F{n + 1}();" for n in range(600)) + "Function F600() => 1;", "nest more than 400 deep"),
         (ARITH + "Pattern with commutative => erase " + "op<arith.addi>(_: Value, " * 11 + "_: Value" + ")" * 11 + ";", "more than 1,024 commuted"),
+        (doubling("TransformOp t.f#(h: Ops) { t.f@(h); t.f@(h); }") + "TransformOp t.f0(h: Ops);", "more than 100,000 steps"),
+        ("".join(f"TransformOp t.f{n}() => t.f{n + 1}();" for n in range(300)) + "TransformOp t.f300();", "more than 100 deep"),
+        (steps("try {" * 17 + "}" * 17), "steps nest more than 16 deep"),
         (matching("op<t.b>(x);" * 17), "searches for more than 16"),
         (doubling("for A@ in [t.a, t.b] {") + "}" * 40, "more than 100,000 declarations"),
     ],

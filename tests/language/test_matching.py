@@ -53,6 +53,7 @@ MATCHES = [
     ("let root = op<t.a>();", uses(), uses("%x")),
     ("let root = op<t.a | t.b>;", uses(name="t.b"), uses(name="t.c")),
     ("let root = op<> {k};", uses(attributes="k"), uses(attributes="k = 1")),
+    ("let root = op<t.a> {t.k, not t.m};", uses(attributes="t.k"), uses(attributes="t.k, t.m")),
     ("let root = op<t.a> {not k};", uses(), uses(attributes="k")),
     ('let root = op<t.a> {k? = attr<"1">};', uses(), uses(attributes="k = 2")),
     ('let root = op<t.mode> {mode = attr<"0">};', uses("%x", name="t.mode"), uses("%x", name="t.mode", attributes="mode = 1")),
