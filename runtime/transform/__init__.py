@@ -1,0 +1,1 @@
+"""The transform interpreter: ops with declared effects, handles, and scripts."""
