@@ -114,6 +114,19 @@ class Lowering:
                 return tree.Conversion(span, subject, condition, value, doc)
             case "Retype":
                 return tree.Retype(span, self.expression(node.subject), doc)
+            case "Test":
+                return tree.Test(
+                    span,
+                    self._name(node.name),
+                    self._options(node.options),
+                    self._text(node.input),
+                    node.outcome,
+                    None if node.expected is None else self._text(node.expected),
+                    doc,
+                )
+            case "Semantics":
+                subject = self.expression(node.subject)
+                return tree.Semantics(span, subject, self._body(node.body), doc)
             case "Transform":
                 return tree.Transform(
                     span,
@@ -125,6 +138,11 @@ class Lowering:
                     doc,
                 )
         raise AssertionError(_rule(node))
+
+    def _text(self, node: Parsed) -> tree.Name:
+        span = self._span(node)
+        raw = span.text.startswith('"""')
+        return tree.Name(span, span.text[3:-3] if raw else string_value(span))
 
     def _options(self, nodes: Iterable[Parsed]) -> tuple[tree.Option, ...]:
         return tuple(

@@ -10,7 +10,7 @@ from regraft.runtime.diagnostics import RegraftError, closest, did_you_mean
 
 DECLARATION_WORDS = words(
     "Pattern Fold Constraint Rewrite Function Materializer Op Rules use for import "
-    "legal illegal convert materialize retype TransformOp"
+    "legal illegal convert materialize retype TransformOp Test Semantics"
 )
 _STATEMENT_WORDS = words(
     "let replace rewrite erase return where fold set unset move inline"
@@ -28,6 +28,7 @@ _PHRASES = {
     "MemberWord": "a member's name or number",
     "OpNameWord": "an op name",
     "QuotedOrBlock": "a string",
+    "TestTextWord": "a string",
     "Equals": "'='",
     "StatementEnd": "';'",
 }
@@ -85,6 +86,8 @@ def _fault_in(token: Token) -> str | None:
         return f"unknown directive {_describe(token)}{did_you_mean(text, ['#include'])}"
     if token.kind != "invalid":
         return None
+    if text.startswith('"""'):
+        return 'this text has no closing \'"""\''
     if text.startswith('"'):
         return "this string has no closing '\"' on its line"
     if text.startswith("[{"):

@@ -11,7 +11,15 @@ from regraft.dsl.tree import Span
 from regraft.runtime.diagnostics import Source
 
 Kind = Literal[
-    "word", "number", "string", "code", "directive", "sign", "comment", "invalid"
+    "word",
+    "number",
+    "string",
+    "text",
+    "code",
+    "directive",
+    "sign",
+    "comment",
+    "invalid",
 ]
 
 # After a dot a number has no fraction, so that `pair.0.1` is two member accesses.
@@ -22,12 +30,14 @@ _TOKEN = re.compile(
     | (?P<code>\[\{)
     | (?P<sign>->|=>|[<>=!]=|<<|>>|[-+*/%&|^~<>=()\[\]{},;:.?])
     | (?P<number>0[xX]\w*+|(?<=\.)\d\w*+|\d++(?:\.\d++)?(?:[eE][-+]\d)?\w*+)
+    | (?P<text>"{3})
     | (?P<string>"(?:[^"\\\n]|\\.)*+")
     | (?P<directive>\#\w*+)
     | (?P<invalid>".*|\S)
     """,
     re.VERBOSE | re.ASCII,
 )
+_STAND_INS = {"code": "[{}]", "text": "`", "invalid": "@"}
 _CLOSING_LINE = re.compile(r"\n[ \t]*+\}\]")
 
 
@@ -62,6 +72,9 @@ def tokenize(text: str) -> list[Token]:
         if kind == "code":
             end = _code_end(text, position, python=_ends_in_python(tokens))
             kind, position = ("code", end) if end else ("invalid", len(text))
+        elif kind == "text":
+            end = text.find('"""', position)
+            kind, position = ("text", end + 3) if end >= 0 else ("invalid", len(text))
         tokens.append(Token(kind, text[start:position], start, position))
     return tokens
 
@@ -89,8 +102,9 @@ class Excerpt:
     """Tokens as the text that the grammar reads, and the way back to their source.
 
     A gap between tokens becomes one space, because textX steps over white space a
-    character at a time for each alternative that it tries. A code block is emptied, and
-    an invalid token becomes a character that no rule accepts.
+    character at a time for each alternative that it tries. A code block is emptied, a
+    text in triple quotes becomes a backtick, and an invalid token becomes a character
+    that no rule accepts.
     """
 
     def __init__(self, source: Source, tokens: Sequence[Token]) -> None:
@@ -104,7 +118,7 @@ class Excerpt:
             if start != previous_end:
                 parts.append(" ")
                 length += 1
-            part = "[{}]" if kind == "code" else "@" if kind == "invalid" else text
+            part = _STAND_INS.get(kind, text)
             parts.append(part)
             self._starts.append(length)
             length += len(part)
@@ -123,5 +137,6 @@ class Excerpt:
         first = bisect_right(starts, start) - 1
         last = bisect_right(starts, end - 1, first) - 1
         token = self.tokens[last]
-        stop = token.end if token.kind == "code" else token.start + end - starts[last]
+        whole = token.kind in ("code", "text")
+        stop = token.end if whole else token.start + end - starts[last]
         return Span(self.source, self.tokens[first].start + start - starts[first], stop)

@@ -1,8 +1,4 @@
-"""The syntax tree of a rule file: what was written, with no meaning given to it yet.
-
-Words that are keywords only where they stand, such as `true`, `keep`, `constant` or
-`Int`, arrive as plain names. The checker resolves them, so a user's name can shadow them.
-"""
+"""Spans, and the nodes that stand inside a body: expressions and statements."""
 
 from __future__ import annotations
 
@@ -341,115 +337,6 @@ class Option(Node):
 
 
 @dataclass(frozen=True)
-class Rule(Node):
-    """A `Pattern` or a `Fold`. `doc` is the `///` comment above it, without slashes."""
-
-    kind: Literal["Pattern", "Fold"]
-    name: Name | None
-    options: tuple[Option, ...]
-    body: Body
-    doc: str = ""
-
-
-@dataclass(frozen=True)
-class Field(Node):
-    """A part of an op definition: `name`, `name?: Value` or `name: Type = default`."""
-
-    name: Name
-    optional: bool = False
-    kind: Name | None = None
-    default: Expr | None = None
-
-
-@dataclass(frozen=True)
-class OpDeclaration(Node):
-    name: Name
-    operands: tuple[Field, ...]
-    attributes: tuple[Field, ...]
-    regions: tuple[Field, ...]
-    successors: tuple[Field, ...]
-    results: tuple[Field, ...]
-    traits: tuple[Option, ...]
-    doc: str = ""
-
-
-@dataclass(frozen=True)
-class Include(Node):
-    path: str
-
-
-@dataclass(frozen=True)
-class ImportDialect(Node):
-    """`import dialect arith;`, or with `quoted`, `import dialect "module:Name";`"""
-
-    name: str
-    quoted: bool
-
-
-@dataclass(frozen=True)
-class Table(Node):
-    """`for (A, B) in [(a.x, b.x), ...] { declarations }`, or `for A in [a.x, ...]`."""
-
-    variables: tuple[Name, ...]
-    rows: tuple[tuple[Name, ...], ...]
-    declarations: tuple[Declaration, ...]
-
-
-@dataclass(frozen=True)
-class Group(Node):
-    """`Rules Name { declarations }`"""
-
-    name: Name
-    declarations: tuple[Declaration, ...]
-    doc: str = ""
-
-
-@dataclass(frozen=True)
-class Use(Node):
-    name: Name
-
-
-@dataclass(frozen=True)
-class Legality(Node):
-    """`legal subject where condition;`, or with `dialects`, `legal dialect a, b;`"""
-
-    legal: bool
-    recursive: bool
-    dialects: tuple[Name, ...]
-    subject: Expr | None
-    condition: Expr | None
-    doc: str = ""
-
-
-@dataclass(frozen=True)
-class Conversion(Node):
-    """`convert subject where condition to value;`"""
-
-    subject: Expr
-    condition: Expr | None
-    value: Expr
-    doc: str = ""
-
-
-@dataclass(frozen=True)
-class Retype(Node):
-    subject: Expr
-    doc: str = ""
-
-
-@dataclass(frozen=True)
-class Transform(Node):
-    """A `TransformOp`. `body` is None for a bare native."""
-
-    name: Name
-    parameters: tuple[Parameter, ...]
-    results: tuple[Parameter, ...]
-    options: tuple[Option, ...]
-    body: Body | Code | None
-    doc: str = ""
-
-
-@dataclass(frozen=True)
 class Find(Node):
     """`find pattern in handle where condition`"""
 
@@ -478,11 +365,6 @@ class ForEach(Node):
 class Try(Node):
     body: Body
     otherwise: Body | None
-
-
-@dataclass(frozen=True)
-class File(Node):
-    declarations: tuple[Declaration, ...]
 
 
 Expr = (
@@ -524,20 +406,6 @@ Statement = (
     | ApplyRules
     | ForEach
     | Try
-)
-Declaration = (
-    Include
-    | ImportDialect
-    | OpDeclaration
-    | Helper
-    | Rule
-    | Table
-    | Group
-    | Use
-    | Legality
-    | Conversion
-    | Retype
-    | Transform
 )
 
 
