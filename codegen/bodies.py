@@ -255,6 +255,9 @@ class RuleWriter(_Writer):
                     self._build(action)
                 case Edit():
                     self._edit(action)
+        if made.unsettled:
+            built = ", ".join(map(self._code.name, made.unsettled))
+            self._add(f"{self._symbols.use('settle')}(rewriter, [{built}])")
 
     def _build(self, build: Build) -> None:
         made, code = self._procedure, self._code

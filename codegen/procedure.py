@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 
 from regraft.dsl import terms
-from regraft.dsl.kinds import TYPE, VALUE
+from regraft.dsl.kinds import ANY, OP, REGION, TYPE, VALUE
 from regraft.dsl.model import (
     Action,
     Bind,
@@ -50,7 +50,8 @@ class Procedure:
     The variable of a step that is in `unpacked` stands for those variables side by side,
     with None for an item that nothing reads. `located` are the ops whose locations new
     ops get, if not just the root's. `replacing` is the op that is built in the root's
-    place; if it `keeps_types`, with the root's result types.
+    place; if it `keeps_types`, with the root's result types. `unsettled` is all that is
+    built, if some of it may not be able to stay before the root.
     """
 
     parameters: tuple[Var, ...]
@@ -61,6 +62,7 @@ class Procedure:
     located: list[Var] = field(default_factory=list)
     replacing: Var | None = None
     keeps_types: bool = False
+    unsettled: list[Var] = field(default_factory=list)
 
     def late_terms(self) -> Iterator[Term]:
         """What the actions and the result read."""
@@ -72,7 +74,7 @@ class Procedure:
     def reads(self) -> Counter[Var]:
         """How often each variable is read."""
         early = (term for step in self.steps for term in _read_by(step))
-        return _count(*early, *self.late_terms(), *self.located)
+        return _count(*early, *self.late_terms(), *self.located, *self.unsettled)
 
     def change(self, change: Callable[[Term], Term]) -> None:
         self.steps = [_rebuild_step(step, change) for step in self.steps]
@@ -99,6 +101,8 @@ def arrange(subject: Rule | Function) -> Procedure:
     ]
     made = Procedure(subject.parameters, steps, actions, subject.result)
     if isinstance(subject, Rule) and subject.role == "pattern":
+        if _may_break_dominance(made):
+            made.unsettled = [a.variable for a in actions if a.variable and _builds(a)]
         _fuse_replacement(made)
         _locate(made, subject)
     _drop_dead(made)
@@ -203,12 +207,45 @@ def _are_types_of(op: Var, types: Term, steps: list[Step]) -> bool:
     return False
 
 
-def _locate(made: Procedure, rule: Rule) -> None:
-    builds = any(
-        isinstance(action, Build)
-        or (isinstance(action, Edit) and action.verb == "materialize")
-        for action in made.actions
+def _builds(action: Action) -> bool:
+    return isinstance(action, Build) or (
+        isinstance(action, Edit) and action.verb == "materialize"
     )
+
+
+def _may_break_dominance(made: Procedure) -> bool:
+    """Whether a built op may use what follows the root, or be used ahead of the root."""
+    root = made.parameters[0]
+    doubtful: set[Var] = set()
+
+    def may_follow(term: Term) -> bool:
+        kind = term.kind
+        while kind.element:
+            kind = kind.element
+        if isinstance(term, Const) or kind.plain not in (ANY, OP, REGION, VALUE):
+            return False
+        match term:
+            case Var():
+                return term in doubtful
+            case Apply("users" | "ops_in") | Call(Native() | Function()):
+                return True
+            case Apply("operands", (op,)) | Apply("split", (op, Const("operands"), *_)):
+                return may_follow(op)
+        return root in term.arguments or any(map(may_follow, term.arguments))
+
+    for part in (*made.steps, *made.actions):
+        match part:
+            case Bind(variable, value) | Search(variable, value) if may_follow(value):
+                doubtful.add(variable)
+            case Build(operands=operands) if may_follow(operands):
+                return True
+            case Edit("replace" | "set_operands", (op, _)) if op is not root:
+                return True
+    return False
+
+
+def _locate(made: Procedure, rule: Rule) -> None:
+    builds = any(map(_builds, made.actions))
     matched = {op.variable for op in rule.match.ops}
     bound = [step.variable for step in made.steps if not isinstance(step, Test)]
     others = [variable for variable in bound if variable in matched]

@@ -14,6 +14,7 @@ from regraft.runtime.definitions import OpDefinition
 from regraft.runtime.functions.support import Inapplicable, check_length
 from regraft.runtime.ir import Operation, Region, Value
 from regraft.runtime.natives import Native
+from regraft.runtime.placement import settle
 from regraft.runtime.rules import Mismatch, Undefined, locate
 from regraft.runtime.ruleset import Shortlist
 from regraft.runtime.types import IntegerType
@@ -32,6 +33,7 @@ __all__ = [
     "only",
     "ops_in",
     "segment_sizes",
+    "settle",
     "split",
     "those_present",
     "users",

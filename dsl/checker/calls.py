@@ -56,7 +56,16 @@ def call(body: Body, node: tree.Call, *, asking: bool = False) -> Entity:
     if node.dialect:
         raise refuse(node.dialect.span, "only the built-in 'constant' takes a dialect")
     given = arguments_of(body, node.arguments)
+    if body.conditional and isinstance(callee, Helper | OdsConstraint):
+        # What may not be evaluated cannot be required, as in `all([C(x) for x in xs])`.
+        asking = asking or _is_predicate(callee)
     return invoke(body, callee, given, node.span, asking=asking)
+
+
+def _is_predicate(callee: Helper | OdsConstraint) -> bool:
+    if isinstance(callee, OdsConstraint):
+        return True
+    return callee.node.kind == "Constraint" and not callee.node.results
 
 
 def arguments_of(body: Body, nodes: tuple[tree.Expr, ...]) -> list[Argument]:

@@ -156,9 +156,29 @@ def declare(
     if kind.plain == OP:
         body.ops[variable] = MatchedOp(variable, span)
     body.define(name, variable)
-    if body.section == "match":
+    if optional:
+        _apply_if_present(body, resolved, variable, span)
+    elif body.section == "match":
         apply(body, resolved, variable, span)
     return variable
+
+
+def _apply_if_present(
+    body: Body, resolved: Resolved, subject: Term, span: tree.Span
+) -> None:
+    """An optional attribute that is absent passes its constraints."""
+    absent = terms.test("not", terms.test("is_present", subject))
+    tests: list[tuple[Term, tree.Span]] = []
+    if resolved.type:
+        wanted = expressions.typed(body, resolved.type, TYPE)
+        actual = Apply("type", (terms.present(subject),), TYPE.or_absent)
+        tests.append((terms.test("==", actual, wanted), span))
+    for callee, where in resolved.calls:
+        found = calls.invoke(body, callee, [(subject, span)], where, asking=True)
+        tests.append((coercions.convert(body, found, BOOL, where), where))
+    for holds, where in tests:
+        fits = terms.test("or", absent, holds)
+        body.require(Test(fits, f"{excerpt(where.text)} holds", where, subject))
 
 
 def initialize(body: Body, written: Written, value: Entity, span: tree.Span) -> Term:

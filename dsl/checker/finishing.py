@@ -6,9 +6,10 @@ edits, and the conditions are put in an order that binds every variable.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import product
 
 from regraft.dsl import terms
 from regraft.dsl.bindings import Scheduler, excerpt
@@ -53,6 +54,7 @@ def finish(
         follow = partial(_follow, span, arguments, terms_of(actions[index])[2])
         actions[index + 1 :] = [rebuild_action(a, follow) for a in actions[index + 1 :]]
     result = result and _Hoister(body, span).hoist(result)
+    body.prepared += _distinctness_tests(body, actions)
     used = [term for action in actions for term in terms_of(action)]
     steps = schedule(body, given, [*used, *([result] if result else [])])
     return steps, (*_erasure_checks(body, actions), *actions), result
@@ -257,3 +259,43 @@ def _erasure_checks(body: Body, actions: Sequence[Action]) -> list[Action]:
         if action.verb in ("erase", "replace", "set_operands"):
             dropping.append(op)
     return checks
+
+
+def _distinctness_tests(body: Body, actions: Sequence[Action]) -> list[Test]:
+    """Two variables may hold one op, but not if one is removed and the other then used."""
+    tests: dict[tuple[Var, Var], Test] = {}
+    removed: list[Var] = []
+    for action in actions:
+        used = [v for term in terms_of(action) for v in _entities(term) if removed]
+        for gone, other in product(removed, used):
+            if other is gone or other in body.late or (gone, other) in tests:
+                continue
+            if other.kind.plain == OP:
+                names, others = set(gone.kind.ops), other.kind.ops
+                if names and others and names.isdisjoint(others):
+                    continue
+                owner: Term = other
+                text = f"'{other.name}' is not '{gone.name}'"
+            elif gone is body.root or body.converts:
+                continue
+            else:
+                owner = terms.producer(other)
+                text = f"'{other.name}' is not a result of '{gone.name}'"
+            text += ", which is erased or replaced before this"
+            body.count_part(action.span)
+            tests[gone, other] = Test(terms.test("!=", owner, gone), text, action.span)
+        match action:
+            case Edit("erase" | "replace", (Var() as op, *_)) if op not in body.late:
+                removed.append(op)
+    return list(tests.values())
+
+
+def _entities(term: Term) -> Iterator[Var]:
+    """The variables whose op or value `term` may hand to an edit."""
+    kind = (term.kind.element or term.kind).plain
+    if isinstance(term, Var):
+        if term.kind.plain in (OP, VALUE):
+            yield term
+    elif isinstance(term, Apply) and kind in (OP, VALUE) and term.primitive != "if":
+        for argument in term.arguments:
+            yield from _entities(argument)

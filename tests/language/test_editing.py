@@ -198,3 +198,80 @@ def test_native_rewrites_get_the_rewriter_and_give_results(rewrites):
         + USE,
         natives={"Pair": pair},
     )
+
+
+def in_function(ops):
+    return f"""
+    "func.func"() <{{sym_name = "f", function_type = () -> ()}}> ({{
+      %v = "t.v"() : () -> i32
+      {ops}
+      "func.return"() : () -> ()
+    }}) : () -> ()"""
+
+
+def test_ops_built_from_later_values_follow_them_in_order(rewrites):
+    rules = """Pattern {
+      let root = op<t.a>(v: Value);
+      let user = op<t.u>(root.0, w: Value);
+      rewrite root with { op<t.first>(w); replace user with op<t.n>(v, w); erase root; };
+    }"""
+    before = """%a = "t.a"(%v) : (i32) -> i32
+    %w = "t.w"() : () -> i32
+    %0 = "t.u"(%a, %w) : (i32, i32) -> i32"""
+    after = """%w = "t.w"() : () -> i32
+    "t.first"(%w) : (i32) -> ()
+    %0 = "t.n"(%v, %w) : (i32, i32) -> i32"""
+    rewrites(rules, in_function(before + USE), in_function(after + USE))
+
+
+def test_an_op_built_from_the_roots_result_follows_the_root(rewrites):
+    rules = """Pattern {
+      let root = op<t.a> {not seen};
+      rewrite root with { set root {seen}; op<t.use>(root.0); };
+    }"""
+    before, after = '%0 = "t.a"() : () -> i32', '%0 = "t.a"() {seen} : () -> i32'
+    rewrites(rules, in_function(before), in_function(after + USE))
+
+
+@pytest.mark.parametrize(
+    "rest",
+    [
+        USE + ' "t.loop"() ({ ROOT "t.end"() : () -> () }) : () -> ()',
+        '"t.if"() [^a, ^b] : () -> () ^a: ROOT "t.br"() [^b] : () -> () ^b:' + USE,
+    ],
+)
+def test_what_replaces_a_producer_precedes_all_its_users(rewrites, rest):
+    rules = """Pattern {
+      let producer = op<t.p>(v: Value);
+      let root = op<t.a>(producer.0);
+      rewrite root with {
+        erase root;
+        replace producer with op<t.n>(op<t.m>(v) -> (type_of(v)));
+      };
+    }"""
+    before = '%0 = "t.p"(%v) : (i32) -> i32'
+    before += rest.replace("ROOT", '"t.a"(%0) : (i32) -> ()')
+    after = '%m = "t.m"(%v) : (i32) -> i32 %0 = "t.n"(%m) : (i32) -> i32'
+    rewrites(rules, in_function(before), in_function(after + rest.replace("ROOT", "")))
+
+
+def test_a_removed_op_is_not_also_matched_as_one_that_is_used_later(rewrites):
+    rules = """Pattern {
+      let root = op<t.a>(v: Value);
+      let twin = op<t.a>(v);
+      rewrite root with { erase twin; replace root with op<t.both>(v); };
+    }"""
+    one = '"t.a"(%x) : (i32) -> ()'
+    rewrites(rules, one)
+    rewrites(rules, one + one, '"t.both"(%x) : (i32) -> ()')
+
+
+def test_a_result_of_a_removed_op_is_not_matched_as_a_value_used_later(rewrites):
+    rules = """Pattern {
+      let producer = op<t.p>(v: Value);
+      let root = op<t.a>(producer.0, w: Value);
+      rewrite root with { replace producer with v; replace root with op<t.b>(w); };
+    }"""
+    before = '%p = "t.p"(%x) : (i32) -> i32 "t.a"(%p, W) : (i32, i32) -> ()'
+    rewrites(rules, before.replace("W", "%p"))
+    rewrites(rules, before.replace("W", "%y"), '"t.b"(%y) : (i32) -> ()')

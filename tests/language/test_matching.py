@@ -155,3 +155,21 @@ def test_groups_have_only_their_own_rules_and_those_they_use(tmp_path):
     assert names("A") == ["Shared", "Own", "Own"]
     assert names("C") == ["Shared", "Row[t.a]", "Row[t.b]"]
     assert names("D") == ["EraseTA", "EraseTA2"]
+
+
+@pytest.mark.parametrize("constraint", ["IsI8", "is_int_attr", 'Attr<type<"i8">>'])
+def test_an_absent_optional_attribute_passes_its_constraints(rewrites, constraint):
+    rules = f"""
+    Constraint IsI8(a: Attr) => type_of(a) == type<"i8">;
+    Pattern => erase op<t.a> {{k? = _: {constraint}}};"""
+    kept = '"t.a"() {k = 1.0 : f32} : () -> ()'
+    rewrites(rules, '"t.a"() : () -> () "t.a"() {k = 1 : i8} : () -> ()' + kept, kept)
+
+
+def test_a_constraint_in_a_comprehension_gives_whether_it_holds(rewrites):
+    rules = """
+    Constraint IsC(v: Value) { v is op<t.c>; }
+    Pattern { let r = op<t.a>(vs: ValueRange); where all([IsC(v) for v in vs]); erase r; }
+    """
+    kept = '%c = "t.c"() : () -> i32 "t.a"(%c, %y) : (i32, i32) -> ()'
+    rewrites(rules, kept + '"t.a"(%c, %c) : (i32, i32) -> ()', kept)
