@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Literal
+from typing import Any, Literal
 
 import click
+from click.core import ParameterSource
 
+from regraft import runtime
 from regraft.cli.job import Job
 from regraft.cli.options import IrOptions, RuleOptions, ir_options, rule_options
 from regraft.cli.terminal import report
-from regraft.runtime import Listener, Operation, Rule, apply_greedy, place_of
+from regraft.runtime import Diagnostic, Listener, Operation, Rule, place_of
 
 
 class _Tracer(Listener):
@@ -40,10 +42,26 @@ class _Tracer(Listener):
 )
 @click.option(
     "--driver",
-    type=click.Choice(["greedy"]),
+    type=click.Choice(["greedy", "conversion", "one-shot"]),
     default="greedy",
-    expose_value=False,
-    help="How the rules are applied.",
+    show_default=True,
+    help="Apply rules until none matches, or until the IR is legal: "
+    "with rollback, or without.",
+)
+@click.option(
+    "--mode",
+    type=click.Choice(["partial", "full", "analysis"]),
+    default="partial",
+    show_default=True,
+    help="In a conversion: illegal ops must go, all ops must be legal, "
+    "or only report those that could be.",
+)
+@click.option(
+    "--fold",
+    type=click.Choice(["before", "after", "never"]),
+    default="before",
+    show_default=True,
+    help="In a conversion: whether folds are tried before patterns, after, or never.",
 )
 @click.option(
     "--order",
@@ -69,7 +87,7 @@ class _Tracer(Listener):
     is_flag=True,
     help="Keep dead ops, unreachable blocks and equal constants.",
 )
-@click.option("--trace", is_flag=True, help="Report each rule as it applies.")
+@click.option("--trace", is_flag=True, help="Report each rule that applies.")
 @rule_options
 @ir_options
 def apply(
@@ -77,6 +95,9 @@ def apply(
     input_path: str,
     group: str | None,
     disable: tuple[str, ...],
+    driver: Literal["greedy", "conversion", "one-shot"],
+    mode: Literal["partial", "full", "analysis"],
+    fold: Literal["before", "after", "never"],
     order: Literal["top-down", "bottom-up"],
     max_iterations: int | None,
     max_rewrites: int | None,
@@ -92,6 +113,12 @@ def apply(
     """
     if rules_path == input_path == "-":
         raise click.UsageError("RULES and INPUT cannot both be standard input")
+    if driver == "greedy":
+        _refuse("--driver greedy; choose conversion or one-shot", "mode", "fold")
+    else:
+        _refuse(f"--driver {driver}", "order", "max_iterations", "no_cleanup")
+    if mode == "analysis":
+        _refuse("--mode analysis, which changes nothing", "trace")
     job = Job(ir)
     with job.phase("load", "loading the rules"):
         rules = reading.load(rules_path, group)
@@ -102,15 +129,42 @@ def apply(
     rules.check_natives()
 
     def rewrite(module: Operation) -> Mapping[str, int]:
-        return apply_greedy(
-            module,
-            rules,
-            order=order,
-            max_iterations=max_iterations,
-            max_rewrites=max_rewrites,
-            cleanup=not no_cleanup,
-            listener=_Tracer() if trace else None,
-            progress=job.count,
+        shared: dict[str, Any] = {"max_rewrites": max_rewrites, "progress": job.count}
+        listener = _Tracer() if trace else None
+        if driver == "greedy":
+            return runtime.apply_greedy(
+                module,
+                rules,
+                order=order,
+                max_iterations=max_iterations,
+                cleanup=not no_cleanup,
+                listener=listener,
+                **shared,
+            ).applied
+        if mode == "analysis":
+            ops = runtime.analyze_conversion(
+                module, rules, driver=driver, fold=fold, **shared
+            )
+            report(*map(_legalizable, ops))
+            return {}
+        convert = (
+            runtime.apply_one_shot if driver == "one-shot" else runtime.apply_conversion
+        )
+        return convert(
+            module, rules, mode=mode, fold=fold, listener=listener, **shared
         ).applied
 
     job.run(input_path, rewrite)
+
+
+def _legalizable(op: Operation) -> Diagnostic:
+    return Diagnostic("remark", f"op '{op.name}' is legalizable", place_of(op.location))
+
+
+def _refuse(setting: str, *names: str) -> None:
+    """Make it a usage error to give one of the named options along with `setting`."""
+    context = click.get_current_context()
+    for name in names:
+        if context.get_parameter_source(name) is not ParameterSource.DEFAULT:
+            option = f"--{name.replace('_', '-')}"
+            raise click.UsageError(f"{option} does not go with {setting}")

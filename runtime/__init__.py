@@ -15,20 +15,29 @@ _EXPORTS = {
     "bridges.syntax": "parse_ir print_ir read_ir",
     "definitions": "OpDefinition",
     "diagnostics": "Diagnostic Place RegraftError",
+    "drivers.conversion": "analyze_conversion apply_conversion apply_one_shot",
     "drivers.greedy": "apply_greedy apply_to_ops apply_walk",
     "drivers.result": "Result",
     "ir": "Block Operation Region Value",
     "listener": "Listener",
     "locations": "place_of",
     "rewriter": "Rewriter",
-    "rules": "Fold Materializer Mismatch Pattern Rule",
+    "rules": (
+        "Fold Legality Materialization Materializer Mismatch Pattern Retype Rule "
+        "TypeConversion"
+    ),
     "ruleset": "RuleSet",
     "text": "parse_attribute parse_type",
+    "transform.handles": "Handle",
+    "transform.interpreter": "run_transform",
+    "transform.ops": "Parameter SilenceableFailure TransformOp",
+    "transform.steps": "Steps",
     "types": (
         "ComplexType FloatType FunctionType IndexType IntegerType "
         "MemRefType OpaqueType ShapedType TensorType TupleType Type "
         "VectorType"
     ),
+    "undo": "Transaction",
     "verifier": "verify",
 }
 _HOMES = {name: home for home, names in _EXPORTS.items() for name in names.split()}
@@ -59,6 +68,11 @@ if TYPE_CHECKING:
         Place as Place,
         RegraftError as RegraftError,
     )
+    from regraft.runtime.drivers.conversion import (
+        analyze_conversion as analyze_conversion,
+        apply_conversion as apply_conversion,
+        apply_one_shot as apply_one_shot,
+    )
     from regraft.runtime.drivers.greedy import (
         apply_greedy as apply_greedy,
         apply_to_ops as apply_to_ops,
@@ -76,16 +90,28 @@ if TYPE_CHECKING:
     from regraft.runtime.rewriter import Rewriter as Rewriter
     from regraft.runtime.rules import (
         Fold as Fold,
+        Legality as Legality,
+        Materialization as Materialization,
         Materializer as Materializer,
         Mismatch as Mismatch,
         Pattern as Pattern,
+        Retype as Retype,
         Rule as Rule,
+        TypeConversion as TypeConversion,
     )
     from regraft.runtime.ruleset import RuleSet as RuleSet
     from regraft.runtime.text import (
         parse_attribute as parse_attribute,
         parse_type as parse_type,
     )
+    from regraft.runtime.transform.handles import Handle as Handle
+    from regraft.runtime.transform.interpreter import run_transform as run_transform
+    from regraft.runtime.transform.ops import (
+        Parameter as Parameter,
+        SilenceableFailure as SilenceableFailure,
+        TransformOp as TransformOp,
+    )
+    from regraft.runtime.transform.steps import Steps as Steps
     from regraft.runtime.types import (
         ComplexType as ComplexType,
         FloatType as FloatType,
@@ -100,6 +126,7 @@ if TYPE_CHECKING:
         Type as Type,
         VectorType as VectorType,
     )
+    from regraft.runtime.undo import Transaction as Transaction
     from regraft.runtime.verifier import verify as verify
 else:
     __all__ = list(_HOMES)

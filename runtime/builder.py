@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from types import EllipsisType
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING, Self, cast
 
 from regraft.runtime.attributes import Attribute
 from regraft.runtime.editor import Editor
@@ -13,6 +13,7 @@ from regraft.runtime.ir import NO_ATTRIBUTES, Block, Operation, Region, Value
 from regraft.runtime.rules import Materializer, Rule, Undefined
 from regraft.runtime.ruleset import RuleSet
 from regraft.runtime.types import Type
+from regraft.runtime.undo import HeldEvents, Transaction
 
 if TYPE_CHECKING:
     from regraft.runtime.diagnostics import Diagnostic, RegraftError
@@ -30,12 +31,25 @@ class WouldEdit(BaseException):
 class Builder(Editor):
     """Builds ops for `rule`, which is being tried on `root`."""
 
-    __slots__ = ("_location", "definitions", "dry_run", "root", "rule", "rules")
+    __slots__ = (
+        "_adapts",
+        "_location",
+        "definitions",
+        "dry_run",
+        "root",
+        "rule",
+        "rules",
+    )
 
     def __init__(
-        self, rules: RuleSet | None = None, *, listener: Listener | None = None
+        self,
+        rules: RuleSet | None = None,
+        *,
+        listener: Listener | None = None,
+        transaction: Transaction | None = None,
     ) -> None:
-        super().__init__(listener)
+        super().__init__(listener, transaction)
+        self._adapts = False
         self.rules = rules or RuleSet()
         self.rules.check_natives()
         self.definitions = self.rules.definitions
@@ -48,6 +62,11 @@ class Builder(Editor):
         """Prepare to try `rule` on `root`. New ops go before it, with its location."""
         self.rule = rule
         self.root = self.cursor = root
+        self._indexed.clear()
+
+    def transaction(self) -> Transaction:
+        """A context whose edits can be rolled back. The listener hears those that stay."""
+        return _Trial(self)
 
     def rehearse(self, attempt: Callable[[], object]) -> object:
         """The answer of `attempt` in a dry run; True if it comes to an edit."""
@@ -208,9 +227,12 @@ class Builder(Editor):
                 self.move_blocks(region, own)
             own.parent = op
             op.regions += (own,)
-        # Those that this rule built or moved there have been announced.
-        known = {*self.record.created, *self.record.edited} if nested else ()
-        return [inner for inner in nested if inner not in known]
+        return self._unannounced(nested)
+
+    def _unannounced(self, ops: list[Operation]) -> list[Operation]:
+        """Of the ops in a new region, those that this rule did not build or move there."""
+        known = {*self.record.created, *self.record.edited} if ops else ()
+        return [op for op in ops if op not in known]
 
     # Constants.
 
@@ -306,3 +328,42 @@ class Builder(Editor):
         return self.error(
             f"'{op.name}' has been erased or replaced", note_at(op, "it was here")
         )
+
+    def _still_used(self, what: str, user: Operation) -> RegraftError:
+        return self.error(
+            f"cannot erase {what}, which '{user.name}' still uses",
+            note_at(user, f"'{user.name}' uses it here"),
+        )
+
+
+class _Trial(Transaction):
+    """The transaction of one rewriter, which also takes back what the driver was told."""
+
+    def __init__(self, builder: Builder) -> None:
+        super().__init__()
+        self._builder = builder
+        self._outer = builder.log, builder.listener
+        record = builder.record
+        self._before = builder.cursor, record.changed
+        self._lengths = [
+            (ops, len(ops)) for ops in (record.created, record.edited, record.modified)
+        ]
+        if builder.log is not None:
+            self._log, self._mark = builder.log, len(builder.log)
+        self._held = builder.listener and HeldEvents(builder.listener, self)
+
+    def rollback(self) -> None:
+        super().rollback()
+        self._builder.cursor, self._builder.record.changed = self._before
+        for ops, length in self._lengths:
+            del ops[length:]
+
+    def __enter__(self) -> Self:
+        self._builder.log, self._builder.listener = self._log, self._held
+        return self
+
+    def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
+        super().__exit__(failure)
+        self._builder.log, self._builder.listener = self._outer
+        if self._held is not None:
+            self._held.release()

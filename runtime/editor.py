@@ -1,8 +1,8 @@
 """The few primitive edits from which the rewriter builds all others.
 
-Each keeps the IR linked, enters itself in the record and tells the listener. None
-checks its arguments: that is the rewriter's job. Rules never call them. The rewriter
-and the drivers change linked IR in no other way.
+Each keeps the IR linked, enters itself in the record and in any undo log, and tells the
+listener. None checks its arguments: that is the rewriter's job. Rules never call them.
+The rewriter and the drivers change linked IR in no other way.
 """
 
 from __future__ import annotations
@@ -10,7 +10,9 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING
 
+from regraft.runtime import undo
 from regraft.runtime.ir import SEVERAL, Block, Operation, Region, Value
+from regraft.runtime.record import Record
 
 if TYPE_CHECKING:
     from regraft.runtime.attributes import Attribute
@@ -19,68 +21,25 @@ if TYPE_CHECKING:
 
 _allocate = object.__new__
 
-
-class Record:
-    """What edits did since a driver last cleared this. It may list erased ops."""
-
-    __slots__ = (
-        "blocks",
-        "changed",
-        "created",
-        "edited",
-        "effort",
-        "released",
-        "reshaped",
-        "rewired",
-        "touched",
-    )
-
-    def __init__(self) -> None:
-        self.changed = False
-        self.created: list[Operation] = []
-        self.edited: list[Operation] = []
-        """Ops that were themselves given new operands or attributes, or moved."""
-        self.touched: list[Operation] = []
-        """All those, users of replaced values, and producers of values now unused.
-
-        This is the worklist. It is the `seed_of` of each op on it, so none comes twice.
-        """
-        self.released: list[Operation] = []
-        """The other producers that lost a user, once for each."""
-        self.blocks: dict[Block | None, None] = {}
-        """An ordered set of the blocks in which an op came, went or was edited."""
-        self.rewired: list[Block] = []
-        """Blocks that gained or lost an op with successors."""
-        self.reshaped = False
-        """Whether some block may have other ancestors or predecessors than before."""
-        self.effort = 0
-        """How many uses were redirected and blocks moved."""
-
-    def clear(self) -> None:
-        self.changed = self.reshaped = False
-        self.effort = 0
-        self.touched = []
-        self.created.clear()
-        self.edited.clear()
-        self.released.clear()
-        self.blocks.clear()
-        self.rewired.clear()
-
-    def touch(self, op: Operation) -> None:
-        """Note that `op` is new or has changed. The hot primitives do this inline."""
-        self.blocks[op.parent] = None
-        if op.seed_of is not self.touched:
-            op.seed_of = self.touched
-            self.touched.append(op)
+_FORMER_ARGUMENTS = Operation("block argument")
+_FORMER_ARGUMENTS.erased = True
 
 
 class Editor:
     """The primitive edits, and the insertion point that they keep valid."""
 
-    __slots__ = ("cursor", "listener", "record")
+    __slots__ = ("_branches", "_indexed", "cursor", "listener", "log", "record")
 
-    def __init__(self, listener: Listener | None = None) -> None:
+    def __init__(
+        self,
+        listener: Listener | None = None,
+        transaction: undo.Transaction | None = None,
+    ) -> None:
         self.listener = listener
+        self.log = None if transaction is None else transaction._log
+        # For the blocks of the indexed regions, every op that branches or branched there.
+        self._branches: dict[Block, dict[Operation, None]] = {}
+        self._indexed: set[Region] = set()
         self.record = Record()
         self.cursor: Operation | Block | None = None
         """New ops go before this op, or at the end of this block."""
@@ -90,8 +49,10 @@ class Editor:
         block.insert(op, before)
         record = self.record
         record.changed = True
+        if self.log is not None:
+            self.log.append((undo.forget, op))
         if op.successors:
-            self._rewire(block)
+            self._note_branch(op, block)
         record.created.append(op)
         record.touch(op)
         if self.listener is not None:
@@ -100,6 +61,8 @@ class Editor:
     def adopt(self, ops: Iterable[Operation]) -> None:
         """Announce new ops that came inside a linked one."""
         for op in ops:
+            if self.log is not None:
+                self.log.append((undo.forget, op))
             self.record.created.append(op)
             self.record.touch(op)
             if self.listener is not None:
@@ -109,8 +72,11 @@ class Editor:
         """Put an op that is in some block in another place."""
         source = op.parent
         assert source is not None
+        if self.log is not None:
+            self.log.append((undo.put_back, op, source, op.next))
         if op.successors:
-            self._rewire(source, block)
+            self._rewire(source)
+            self._note_branch(op, block)
         if source is not block:
             self.record.reshaped |= bool(op.regions)
             self.record.blocks[source] = None
@@ -120,19 +86,42 @@ class Editor:
         if self.listener is not None:
             self.listener.op_moved(op)
 
-    def move_blocks(self, source: Region, target: Region) -> None:
-        """Move every block of one region to the end of another."""
+    def move_block(self, block: Block, region: Region, before: Block | None) -> None:
+        """Put a block, which may be new, in a region."""
+        if self.log is not None:
+            self.log.append((undo.put_block_back, block, block.parent, block.next))
+        block.unlink()
+        region.insert(block, before)
+        self.record.changed = True
+        self.record.effort += 1
+        self._rewire(block)
+
+    def move_blocks(
+        self, source: Region, target: Region, before: Block | None = None
+    ) -> None:
+        """Move every block of one region into another, by default to its end."""
+        if target in self._indexed:
+            self._index_branches(source)
         for block in source.blocks:
-            block.unlink()
-            target.append(block)
-            self.record.effort += 1
-        self.record.reshaped = True
+            self.move_block(block, target, before)
         if source.parent is not None:
             self._announce_edit(source.parent)
 
+    def assign_arguments(self, block: Block, arguments: list[Value]) -> None:
+        """Give a block other arguments. Those that go are stale, like erased results."""
+        if self.log is not None:
+            self.log.append((undo.set_arguments, block, block.arguments))
+        for argument in block.arguments:
+            argument.op = _FORMER_ARGUMENTS
+        undo.set_arguments(block, arguments)
+        self.record.changed = True
+
     def assign_operands(self, op: Operation, values: list[Value]) -> None:
         dropped = op.operands
+        if self.log is not None:
+            self.log.append((undo.restore_operands, op, dropped))
         op.set_operands(values)
+        self.record.modified.append(op)
         self._announce_edit(op)
         for value in dropped:
             if op not in value.uses:
@@ -144,11 +133,17 @@ class Editor:
         attributes: Mapping[str, Attribute],
         properties: Mapping[str, Attribute],
     ) -> None:
+        if self.log is not None:
+            self.log.append((setattr, op, "attributes", op.attributes))
+            self.log.append((setattr, op, "properties", op.properties))
         op.attributes, op.properties = attributes, properties
+        self.record.modified.append(op)
         self._announce_edit(op)
 
     def redirect(self, old: Value, new: Value) -> None:
         """Make every user of `old`, which has some, use another value."""
+        if self.log is not None:
+            self.log.append(undo.redirection(old, new))
         record = self.record
         moved, uses, touched = old.uses, new.uses, record.touched
         old.uses = {}
@@ -187,6 +182,8 @@ class Editor:
         block, results, old_operands = op.parent, op.results, op.operands
         assert block is not None
         new = _allocate(Operation)
+        if self.log is not None:
+            self.log.append((undo.unsubstitute, op, new))
         new.name = name
         new.results = results
         new.attributes = attributes
@@ -260,6 +257,8 @@ class Editor:
                     record.touched.append(producer)
         block, before, after = op.parent, op.prev, op.next
         assert block is not None
+        if self.log is not None:
+            self.log.append((undo.revive, op, block, after))
         if before is None:
             block.first = after
         else:
@@ -280,14 +279,21 @@ class Editor:
         self._discard_all([inner for op in block.ops for inner in op.walk()])
         if self.listener is not None:
             self.listener.block_erased(block)
+        self.assign_arguments(block, [])
+        if self.log is not None:
+            self.log.append((undo.put_block_back, block, block.parent, block.next))
+        if block.parent is not None and block.prev is None and block.next is not None:
+            self._rewire(block.next)
         block.unlink()
-        self.record.changed = self.record.reshaped = True
+        self.record.reshaped = True
 
     def _discard_all(self, ops: list[Operation]) -> None:
         """Erase ops, given in pre-order, whose blocks go with them."""
         for op in reversed(ops):
             if self.listener is not None:
                 self.listener.op_erased(op)
+            if self.log is not None:
+                self.log.append((undo.revive, op, op.parent, op.next))
             op.erased = True
             _retire_arguments(op)
             op.drop_uses()
@@ -305,9 +311,27 @@ class Editor:
             producer.seed_of = record.touched
             record.touched.append(producer)
 
-    def _rewire(self, *blocks: Block) -> None:
-        self.record.rewired += blocks
+    def _rewire(self, block: Block) -> None:
+        self.record.rewired.append(block)
         self.record.reshaped = True
+
+    def _note_branch(self, op: Operation, block: Block) -> None:
+        self._rewire(block)
+        self._index_branch(op)
+
+    def _index_branch(self, op: Operation) -> None:
+        for target in op.successors:
+            self._branches.setdefault(target, {})[op] = None
+
+    def _index_branches(self, region: Region) -> None:
+        if region not in self._indexed:
+            self._indexed.add(region)
+            if self.log is not None:
+                # A rollback may bring back branches that this did not see.
+                self.log.append((self._indexed.discard, region))
+            for block in region.blocks:
+                for op in block.ops:
+                    self._index_branch(op)
 
     def _note_edit(self, op: Operation) -> None:
         self.record.changed = True

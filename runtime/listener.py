@@ -11,7 +11,12 @@ if TYPE_CHECKING:
 
 
 class Listener:
-    """Override the events of interest. A listener must not edit the IR."""
+    """Override the events of interest. A listener must not edit the IR.
+
+    A conversion with rollback, and a rewriter's transaction, hold their events back
+    until they end, and drop those that were undone. The IR is then further on than an
+    event says.
+    """
 
     def op_inserted(self, op: Operation) -> None:
         """`op` is new, and in its place."""
@@ -22,10 +27,17 @@ class Listener:
     def op_edited(self, op: Operation) -> None:
         """The operands, the attributes or the blocks of `op` have changed."""
 
-    def op_replaced(self, op: Operation, values: Sequence[Value | None]) -> None:
+    def op_superseded(self, op: Operation, heir: Operation) -> None:
+        """`op` is about to be replaced with a whole op. `op_replaced` follows."""
+
+    def op_replaced(
+        self, op: Operation, values: Sequence[Value | Sequence[Value] | None]
+    ) -> None:
         """`values` are about to take over from the results of `op`.
 
-        None stands for an unused result. `op_erased` follows.
+        None stands for a result without an heir. Where types are converted these are
+        the rule's values and not casts of them, and a result that became several
+        values or none has a sequence. `op_erased` follows.
         """
 
     def op_erased(self, op: Operation) -> None:

@@ -8,37 +8,49 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 from types import EllipsisType
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self, TypeAlias, cast
 
 from regraft.runtime.attributes import Attribute
-from regraft.runtime.builder import Builder, WouldEdit
-from regraft.runtime.faults import note_at
+from regraft.runtime.blocks import BlockEditor
+from regraft.runtime.builder import WouldEdit
 from regraft.runtime.ir import NO_ATTRIBUTES, Block, Operation, Region, Value
 from regraft.runtime.types import Type
 
 if TYPE_CHECKING:
     from regraft.runtime.diagnostics import RegraftError
     from regraft.runtime.locations import Location
+    from regraft.runtime.ruleset import RuleSet
+
+Replacement: TypeAlias = Sequence[Value | Sequence[Value] | None] | Operation
 
 
-class Rewriter(Builder):
-    """Builds, replaces, erases, edits and moves ops."""
+class Rewriter(BlockEditor):
+    """Builds, replaces, erases, edits and moves ops and blocks."""
 
     __slots__ = ()
 
+    def __new__(cls, rules: RuleSet | None = None, **_: object) -> Self:
+        # Only rules that convert types pay for casts, at import and at each edit.
+        if cls is Rewriter and rules is not None and rules.type_conversions():
+            from regraft.runtime.conversion.rewriter import CastingRewriter
+
+            return cast(Self, super().__new__(CastingRewriter))
+        return super().__new__(cls)
+
     # Replacing and erasing.
 
-    def replace(
-        self, op: Operation, values: Sequence[Value | None] | Operation
-    ) -> None:
+    def replace(self, op: Operation, values: Replacement) -> None:
         """Give the uses of each result to a value, and erase `op`.
 
         None will do for an unused result. Replacing an op with itself changes nothing.
+        Where types are converted, a result may become a list of values, and one flat
+        list may hold the parts of all the results.
         """
         if self.dry_run:
             raise WouldEdit
         if op.parent is None:
             self._block_of(op)
+        given = values
         if isinstance(values, Operation):
             self._block_of(values)
             if values is op:
@@ -46,13 +58,15 @@ class Rewriter(Builder):
             values = values.results
         results = op.results
         if len(values) != len(results):
-            counts = f"{len(results)} results, but the replacement has {len(values)}"
-            raise self.error(f"'{op.name}' has {counts}")
+            raise self._miscounted(op, len(values))
         for old in results:
             new = values[old.index]
-            if new is None:
+            if type(new) is not Value:
+                if new is not None:
+                    self.replace(op, [self._single(op, entry) for entry in values])
+                    return
                 if old.uses:
-                    raise self._still_used(op, next(iter(old.uses)))
+                    raise self._still_used(f"'{op.name}'", next(iter(old.uses)))
                 continue
             producer = new.op
             if producer is op and tuple(values) == results:
@@ -65,12 +79,30 @@ class Rewriter(Builder):
         if op.regions:
             self._check_nothing_escapes(op)
         if self.listener is not None:
+            if isinstance(given, Operation):
+                self.listener.op_superseded(op, given)
             self.listener.op_replaced(op, values)
         for old in results:
             new = values[old.index]
-            if old.uses and new is not None:
+            if old.uses and type(new) is Value:
                 self.redirect(old, new)
         self.discard(op)
+
+    def _miscounted(self, op: Operation, given: int) -> RegraftError:
+        counts = f"{len(op.results)} results, but the replacement has {given}"
+        return self.error(f"'{op.name}' has {counts}")
+
+    def _single(self, op: Operation, entry: object) -> Value | None:
+        if isinstance(entry, list | tuple):
+            if len(entry) != 1:
+                raise self.error(
+                    f"a result of '{op.name}' can become {len(entry)} values only "
+                    "where types are converted"
+                )
+            entry = entry[0]
+        if entry is None or isinstance(entry, Value):
+            return entry
+        raise self.error(f"{entry!r} is not a value")
 
     def _check_replacement(self, op: Operation, old: Value, new: Value) -> None:
         self._check_values([new])
@@ -98,8 +130,11 @@ class Rewriter(Builder):
     ) -> Operation:
         """Replace `op` with a new op in its place, by default with its result types.
 
-        The new op may take over the very `Value` objects of the old one.
+        Those are converted, if the rules convert types. The new op may take over the
+        very `Value` objects of the old one.
         """
+        if self._adapts:
+            operands, result_types = self._adapted(op, operands, result_types)
         if (
             op.parent is None
             or self.listener is not None
@@ -155,38 +190,44 @@ class Rewriter(Builder):
         for result in op.results:
             for user in result.uses:
                 if not any(gone.contains(user) for gone in (op, *ignoring)):
-                    raise self._still_used(op, user)
-
-    def replace_uses(self, old: Value, new: Value) -> None:
-        """Make the users of `old` use `new`."""
-        if self.dry_run:
-            raise WouldEdit
-        self._check_values([old, new])
-        if old is not new and old.uses:
-            self.redirect(old, new)
-            self._release(old)
+                    raise self._still_used(f"'{op.name}'", user)
 
     def _check_nothing_escapes(self, op: Operation) -> None:
         """Refuse to erase what an op that has left the regions of `op` still uses."""
         ops = op.walk()
-        inside = set(ops)
-        values = [result for inner in ops[1:] for result in inner.results]
-        for region in [region for inner in ops for region in inner.regions]:
-            values += [value for block in region.blocks for value in block.arguments]
-        for value in values:
-            for user in value.uses:
-                if user not in inside:
-                    raise self.error(
-                        f"cannot erase '{op.name}': '{user.name}' still uses a value "
-                        "from inside it",
-                        note_at(user, f"'{user.name}' uses it here"),
-                    )
+        self._check_contained(f"'{op.name}'", ops, [], ops[1:])
 
-    def _still_used(self, op: Operation, user: Operation) -> RegraftError:
-        return self.error(
-            f"cannot erase '{op.name}', which '{user.name}' still uses",
-            note_at(user, f"'{user.name}' uses it here"),
-        )
+    # Converted types. These are for rules without type conversions, where none changes.
+
+    def converted_types(self, things: Iterable[Value | Type]) -> list[Type]:
+        """What some types, or those of some values, become, in one flat list."""
+        return [thing.type if isinstance(thing, Value) else thing for thing in things]
+
+    def types_legal(self, op: Operation) -> bool:
+        """Whether its operands, results, block arguments and `function_type` stay."""
+        return True
+
+    def uncast(self, value: Value) -> Value:
+        """The value behind any casts of one value to another that the driver built."""
+        return value
+
+    def converted(self, value: Value) -> Value:
+        """The one value that `value` becomes, which may take a cast."""
+        return value
+
+    def parts(self, values: Iterable[Value]) -> list[Value]:
+        """The values that `values` become, in one flat list. It may take casts."""
+        return list(values)
+
+    def converted_region(self, region: Region) -> Region:
+        """Convert the arguments of the region's blocks, in place."""
+        return region
+
+    def _adapted(
+        self, op: Operation, operands: list[Value], types: list[Type] | None
+    ) -> tuple[list[Value], list[Type] | None]:
+        """The operands and result types of an op that replaces `op`, if `_adapts`."""
+        return operands, types
 
     # Editing in place.
 
@@ -250,13 +291,7 @@ class Rewriter(Builder):
         if block.next is not None:
             raise self.error("only a region of one block can be inlined")
         self._check_outside([region], target)
-        if len(arguments) != len(block.arguments) and (
-            arguments or any(argument.uses for argument in block.arguments)
-        ):
-            counts = f"{len(block.arguments)} arguments, but {len(arguments)} are given"
-            raise self.error(f"the inlined block has {counts}")
-        for argument, value in zip(block.arguments, arguments, strict=False):
-            self.replace_uses(argument, value)
+        self._bind_arguments(block, arguments)
         ops = block.ops
         if keep_last is None and ops:
             keep_last = self.has_trait(ops[-1], "terminator")

@@ -1,10 +1,10 @@
-"""The three kinds of rule, and how a rule says why it does not apply."""
+"""The kinds of rule, and how a rule says why it does not apply."""
 
 from __future__ import annotations
 
 import sys
 from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, Literal
 
 from regraft.runtime.diagnostics import Place
 
@@ -46,6 +46,12 @@ def furthest(mismatches: Iterable[Mismatch]) -> Mismatch:
     return max(mismatches, key=lambda mismatch: mismatch.step)
 
 
+def _place_of_caller() -> dict[int, str]:
+    """The `places` of the line that called the function which calls this."""
+    frame = sys._getframe(2)
+    return {0: f"{frame.f_code.co_filename}:{frame.f_lineno}"}
+
+
 class Located:
     """Something with lines in a file.
 
@@ -70,7 +76,7 @@ class Located:
 
 
 class Rule(Located):
-    """What patterns, folds and materializers share."""
+    """What all kinds of rule share."""
 
     name: str = "Rule"
     """The name of the class, unless it says otherwise."""
@@ -89,8 +95,7 @@ class Rule(Located):
         if "name" not in vars(cls):
             cls.name = cls.__name__
         if "places" not in vars(cls):
-            frame = sys._getframe(1)
-            cls.places = {0: f"{frame.f_code.co_filename}:{frame.f_lineno}"}
+            cls.places = _place_of_caller()
 
     def explain(self, op: Operation, rewriter: Rewriter) -> Mismatch | None:
         """Why the rule does not apply to `op`, or None if it does. Edits nothing."""
@@ -149,6 +154,91 @@ class Materializer(Rule):
         self, value: Attribute, type: Type, rewriter: Rewriter, /
     ) -> Value | Mismatch | bool | None:
         """Build the constant at the insertion point, or decline before any edit."""
+        raise NotImplementedError(f"'{self.name}' must define materialize")
+
+
+class Legality(Rule):
+    """Says whether some ops may remain after a conversion.
+
+    It speaks for its `roots` and its `dialects`, or with neither for all other ops. A
+    rule for an op beats one for its dialect, and among equals the last wins. Subclass
+    it, or call it: `Legality(dialects=["high"], legal=False)`.
+    """
+
+    dialects: tuple[str, ...] = ()
+    legal: bool = True
+    recursive: bool = False
+    """Whether all that is inside a legal op is legal too."""
+
+    def __init__(
+        self,
+        *roots: str,
+        dialects: Iterable[str] = (),
+        legal: bool | None = None,
+        recursive: bool | None = None,
+    ) -> None:
+        if isinstance(dialects, str):
+            raise TypeError("dialects must be a list of names")
+        self.roots = roots or self.roots
+        self.dialects = tuple(dialects) or self.dialects
+        self.legal = self.legal if legal is None else legal
+        self.recursive = self.recursive if recursive is None else recursive
+        if type(self).__module__ == __name__:
+            self.places = _place_of_caller()
+
+    def matches(self, op: Operation, rewriter: Rewriter, /) -> bool | Mismatch:
+        """Whether `op` is as `legal` says; if not, it is the opposite. Edits nothing.
+
+        A `Mismatch` that found an `Undefined` means illegal either way.
+        """
+        return True
+
+
+class Retype(Legality, Pattern):
+    """Makes ops legal just when their types are, and converts those that are not."""
+
+    size = 0
+    recursion = True
+
+    def matches(self, op: Operation, rewriter: Rewriter, /) -> bool | Mismatch:
+        return rewriter.types_legal(op) or Mismatch(0, "its types are legal")
+
+    def match_and_rewrite(
+        self, root: Operation, rewriter: Rewriter, /
+    ) -> bool | Mismatch:
+        if self.dialects and not self.roots and root.dialect not in self.dialects:
+            return Mismatch(0, f"the dialect is {' or '.join(self.dialects)}", root)
+        if rewriter.types_legal(root):
+            return Mismatch(0, "the op has a type to convert")
+        from regraft.runtime.conversion.retyping import retype
+
+        retype(root, rewriter)
+        return True
+
+
+class TypeConversion(Rule):
+    """Says what a type becomes. The first that fits wins, and other types stay."""
+
+    by_value: bool = False
+    """Whether the subject is a `Value`, and not a `Type`."""
+
+    def convert(
+        self, subject: Any, rewriter: Rewriter, /
+    ) -> Sequence[Type] | Mismatch | None:
+        """The types, of any number, that the subject becomes. Edits nothing."""
+        raise NotImplementedError(f"'{self.name}' must define convert")
+
+
+class Materialization(Rule):
+    """Builds real ops for a cast that a conversion leaves."""
+
+    kind: Literal["source", "target"] = "source"
+    """A source goes back to the original type, and a target to the converted ones."""
+
+    def materialize(
+        self, values: list[Value], types: list[Type], rewriter: Rewriter, /
+    ) -> Sequence[Value] | Mismatch | bool | None:
+        """Build values of `types` at the insertion point, or decline before any edit."""
         raise NotImplementedError(f"'{self.name}' must define materialize")
 
 

@@ -8,7 +8,16 @@ from typing import TYPE_CHECKING, TypeAlias
 
 from regraft.runtime.definitions import ALWAYS_KNOWN, OpDefinition
 from regraft.runtime.diagnostics import Diagnostic, RegraftError, did_you_mean
-from regraft.runtime.rules import Fold, Materializer, Pattern, Rule
+from regraft.runtime.rules import (
+    Fold,
+    Legality,
+    Materialization,
+    Materializer,
+    Pattern,
+    Rule,
+    TypeConversion,
+)
+from regraft.runtime.transform.ops import TransformOp
 
 if TYPE_CHECKING:
     from regraft.runtime.ir import Operation
@@ -20,6 +29,15 @@ Matcher: TypeAlias = "Callable[[Operation, Rewriter], Shortlist]"
 """The match tree of one root name: the rules whose structural tests an op passes."""
 
 _Member: TypeAlias = Rule | type[Rule]
+_KINDS = (
+    Pattern,
+    Fold,
+    Materializer,
+    Legality,
+    TypeConversion,
+    Materialization,
+    TransformOp,
+)
 
 
 class RuleSet:
@@ -41,10 +59,13 @@ class RuleSet:
         self._rules: dict[_Member, Rule] = {}
         self._definitions = {known.name: known for known in ALWAYS_KNOWN}
         self._bindings: dict[Native, Callable[..., object]] = {}
+        # What `with_natives` was given, for the groups that transform ops apply.
+        self._native_sources: list[object] = []
         self._matchers = {root: {matcher: None} for root, matcher in matchers.items()}
         # The pairs of a rule and a root name for which some matcher speaks.
         self._screened: set[tuple[_Member, str]] = set()
-        # Two indices, filled on demand.
+        # Indices, filled on demand.
+        self._by_kind: dict[str, list[Materialization]] = {}
         self._by_dialect: dict[str, list[Materializer]] = {}
         self._by_root: dict[str | None, list[tuple[int, _Member]]] = {}
         for member in members:
@@ -58,6 +79,7 @@ class RuleSet:
     def _include(self, other: RuleSet) -> None:
         self._rules |= other._rules
         self._bindings |= other._bindings
+        self._native_sources += other._native_sources
         self._screened |= other._screened
         self._define(other._definitions.values())
         for root, matchers in other._matchers.items():
@@ -70,7 +92,7 @@ class RuleSet:
                 self._definitions[definition.name] = known.merged(definition)
 
     def __iter__(self) -> Iterator[Rule]:
-        """The patterns, folds and materializers, in the order given."""
+        """The rules of every kind, in the order given."""
         return iter(self._rules.values())
 
     def __repr__(self) -> str:
@@ -105,7 +127,8 @@ class RuleSet:
     def with_natives(self, functions: object) -> RuleSet:
         """The set with its natives bound by name, from a module or a mapping."""
         bound = RuleSet([self], name=self.name)
-        for native in self._bodiless_natives():
+        bound._native_sources.append(functions)
+        for native in self._bodiless_natives(self):
             if isinstance(functions, Mapping):
                 function = functions.get(native.name)
             else:
@@ -114,8 +137,14 @@ class RuleSet:
                 bound._bindings[native] = function
         return bound
 
-    def check_natives(self) -> None:
-        """Raise an error for the natives that have no function."""
+    def check_natives(self, *transform_ops: TransformOp) -> None:
+        """Raise an error for the natives that have no function.
+
+        Those of a transform op count only if it is one of `transform_ops`.
+        """
+        rules = [
+            r for r in self if r in transform_ops or not isinstance(r, TransformOp)
+        ]
         errors = [
             Diagnostic(
                 "error",
@@ -124,15 +153,16 @@ class RuleSet:
                 "it with --natives",
                 native.place() or rule.place(),
             )
-            for native, rule in self._bodiless_natives().items()
+            for native, rule in self._bodiless_natives(rules).items()
             if native not in self._bindings
         ]
         if errors:
             raise RegraftError(errors)
 
-    def _bodiless_natives(self) -> dict[Native, Rule]:
+    @staticmethod
+    def _bodiless_natives(rules: Iterable[Rule]) -> dict[Native, Rule]:
         """Each with a rule that calls it."""
-        return {n: rule for rule in self for n in rule.natives if n.function is None}
+        return {n: rule for rule in rules for n in rule.natives if n.function is None}
 
     def materializers(self, dialect: str) -> Sequence[Materializer]:
         """Those of one dialect, in the order given."""
@@ -143,6 +173,20 @@ class RuleSet:
                 if isinstance(rule, Materializer) and rule.dialect == dialect
             ]
         return self._by_dialect[dialect]
+
+    def type_conversions(self) -> Sequence[TypeConversion]:
+        """In the order given."""
+        return [rule for rule in self if isinstance(rule, TypeConversion)]
+
+    def materializations(self, kind: str) -> list[Materialization]:
+        """Those of one kind, in the order given."""
+        if kind not in self._by_kind:
+            self._by_kind[kind] = [
+                rule
+                for rule in self
+                if isinstance(rule, Materialization) and rule.kind == kind
+            ]
+        return self._by_kind[kind]
 
     def matcher(self, root: str) -> Matcher | None:
         """The filter whose answer `candidates` takes, if ops of this name have one."""
@@ -180,11 +224,14 @@ class RuleSet:
 
 def _instance(member: _Member) -> Rule:
     rule = member() if isinstance(member, type) else member
-    if not isinstance(rule, Pattern | Fold | Materializer):
-        raise TypeError(f"{member!r} is not a Pattern, Fold, Materializer or RuleSet")
+    if not isinstance(rule, _KINDS):
+        kinds = ", ".join(kind.__name__ for kind in _KINDS)
+        raise TypeError(f"{member!r} is not a {kinds} or RuleSet")
     roots: object = rule.roots
     if isinstance(roots, str):
         raise TypeError(f"the roots of '{rule.name}' must be a tuple of op names")
+    if isinstance(getattr(rule, "dialects", ()), str):
+        raise TypeError(f"the dialects of '{rule.name}' must be a tuple of names")
     return rule
 
 

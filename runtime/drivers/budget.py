@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Callable
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, Final, TypeAlias
 
 from regraft.runtime.diagnostics import RegraftError, note
 from regraft.runtime.locations import place_of
@@ -18,7 +17,11 @@ Progress: TypeAlias = Callable[[int, int], None]
 
 _BASE = 100_000
 _PER_OP = 10
+_WASTE_PER_OP = 100
 _INSTALMENT = 4096
+
+MAX_DEPTH: Final = 2000
+"""Twice what input may have. Rules that get this deep are nesting regions for ever."""
 
 
 class Budget:
@@ -38,6 +41,7 @@ class Budget:
         self.applied: dict[Rule, int] = {}
         self._exact = limit is not None
         self._allowance = _BASE + _PER_OP * ops if limit is None else limit
+        self._waste_left = _BASE + _WASTE_PER_OP * ops
         self._progress = progress
         self._spent = 0
         self._fewest_waiting = ops
@@ -70,6 +74,20 @@ class Budget:
         goal = self._allowance // 2 if self._halfway is None else self._allowance
         self.fuel = self._granted = min(_INSTALMENT, goal - self._spent)
 
+    def waste(self, rewrites: int, rule: Rule, op: Operation) -> None:
+        """Count rewrites that were rolled back. No progress renews what they may take."""
+        self._waste_left -= rewrites
+        if self._waste_left < 0 and not self._exact:
+            problem = (
+                f"the rules find no way after {sum(self.applied.values())} rewrites"
+            )
+            raise self.error(problem, rule, op, "--max-rewrites sets the budget")
+
+    def too_deep(self, rule: Rule, op: Operation) -> RegraftError:
+        return self.error(
+            f"the rules nest regions more than {MAX_DEPTH} deep", rule, op
+        )
+
     def error(
         self, problem: str, last: Rule, op: Operation, *hints: str
     ) -> RegraftError:
@@ -89,10 +107,3 @@ class Budget:
             ),
             *map(note, hints),
         )
-
-    def by_name(self) -> dict[str, int]:
-        """How often each rule was applied."""
-        counts: Counter[str] = Counter()
-        for rule, count in self.applied.items():
-            counts[rule.name] += count
-        return dict(counts)

@@ -1,8 +1,9 @@
-"""Carrying out a fold at once, as the drivers without rollback do."""
+"""Asking a fold what an op becomes, and carrying that out as the greedy driver does."""
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from collections.abc import Callable
+from typing import TYPE_CHECKING, TypeAlias
 
 from regraft.runtime.attributes import Attribute
 from regraft.runtime.ir import Operation, Value
@@ -12,34 +13,23 @@ from regraft.runtime.types import OpaqueType
 if TYPE_CHECKING:
     from regraft.runtime.rewriter import Rewriter
 
-_Target = Value | Attribute
+Targets: TypeAlias = dict[Value, Value | Attribute]
+"""What the results that are not kept become."""
+CarryOut: TypeAlias = "Callable[[Operation, Targets, Rewriter], object]"
 
 
-def apply_fold(fold: Fold, op: Operation, rewriter: Rewriter) -> None:
-    """Try `fold` on `op`. If a needed value cannot be had, only in-place edits stay."""
-    created = rewriter.record.created
-    known = len(created)
-    answer = fold.fold(op, rewriter)
-    if len(created) > known:
-        raise rewriter.error(f"a fold builds no ops, but it built '{created[-1].name}'")
-    if not answer or answer is True:
-        return
-    targets = _targets(op, answer, rewriter)
+def _fold_greedily(op: Operation, targets: Targets, rewriter: Rewriter) -> None:
+    """If a needed value cannot be had, only in-place edits stay."""
     whole = len(targets) == len(op.results)
     needed = {
         result: target
         for result, target in targets.items()
-        if result.uses and (whole or not _is_used_too_early(result, target))
+        if result.uses
+        and (whole or not any(comes_too_early(user, target) for user in result.uses))
     }
-    builders = _builders(op, needed, rewriter)
-    if builders is None:
+    values = values_for(op, needed, rewriter)
+    if values is None:
         return
-    rewriter.set_insertion_point_before(op)
-    values: dict[Value, Value] = {}
-    for result, target in needed.items():
-        if isinstance(target, Attribute):
-            target = rewriter.materialize(builders[result], target, result.type)
-        values[result] = target
     if whole:
         rewriter.replace(op, [values.get(result) for result in op.results])
     else:
@@ -47,14 +37,44 @@ def apply_fold(fold: Fold, op: Operation, rewriter: Rewriter) -> None:
             rewriter.replace_uses(result, value)
 
 
-def _targets(op: Operation, answer: object, rewriter: Rewriter) -> dict[Value, _Target]:
-    """What the results that are not kept become."""
+def apply_fold(
+    fold: Fold, op: Operation, rewriter: Rewriter, carry_out: CarryOut = _fold_greedily
+) -> object:
+    """Try `fold` on `op`. Gives its answer, or else that of `carry_out`."""
+    created = rewriter.record.created
+    known = len(created)
+    answer = fold.fold(op, rewriter)
+    if len(created) > known:
+        raise rewriter.error(f"a fold builds no ops, but it built '{created[-1].name}'")
+    if not answer or answer is True:
+        return answer
+    targets = _targets(op, answer, rewriter)
+    return carry_out(op, targets, rewriter) if targets else True
+
+
+def values_for(
+    op: Operation, needed: Targets, rewriter: Rewriter
+) -> dict[Value, Value] | None:
+    """The values, with constants built before `op`; or None, with none built."""
+    builders = _builders(op, needed, rewriter)
+    if builders is None:
+        return None
+    rewriter.set_insertion_point_before(op)
+    values = {}
+    for result, target in needed.items():
+        if isinstance(target, Attribute):
+            target = rewriter.materialize(builders[result], target, result.type)
+        values[result] = target
+    return values
+
+
+def _targets(op: Operation, answer: object, rewriter: Rewriter) -> Targets:
     if not isinstance(answer, tuple | list) or len(answer) != len(op.results):
         raise rewriter.error(
             f"a fold must give one entry for each of the {len(op.results)} results, "
             f"not {answer!r}"
         )
-    targets: dict[Value, _Target] = {}
+    targets: Targets = {}
     for result, target in zip(op.results, answer, strict=True):
         if isinstance(target, Value):
             # Another result of the op will do only if that one stays.
@@ -72,17 +92,18 @@ def _targets(op: Operation, answer: object, rewriter: Rewriter) -> dict[Value, _
     return targets
 
 
-def _is_used_too_early(result: Value, target: _Target) -> bool:
-    """Whether a use is in or before the definition of `target`, as in a graph."""
+def comes_too_early(user: Operation, target: Value | Attribute) -> bool:
+    """Whether `user` is, or is before, the definition of `target`, as in a graph."""
     definer = target.op if isinstance(target, Value) else None
-    return definer is not None and any(
-        user.parent is definer.parent and not definer.is_before(user)
-        for user in result.uses
+    return (
+        definer is not None
+        and user.parent is definer.parent
+        and not definer.is_before(user)
     )
 
 
 def _builders(
-    op: Operation, needed: dict[Value, _Target], rewriter: Rewriter
+    op: Operation, needed: Targets, rewriter: Rewriter
 ) -> dict[Value, Materializer] | None:
     """A materializer for each constant, or None unless all is there and well typed."""
     builders = {}

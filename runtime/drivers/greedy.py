@@ -6,20 +6,18 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, Literal
 
 from regraft.runtime.collector import paused_collector
+from regraft.runtime.drivers.arguments import Rules, as_rule_set, check_choice
 from regraft.runtime.drivers.budget import Budget, Progress
 from regraft.runtime.drivers.cleanup import erase_unreachable_blocks, share_constants
-from regraft.runtime.drivers.result import Result
+from regraft.runtime.drivers.result import Result, by_name
 from regraft.runtime.drivers.scope import Scope
 from regraft.runtime.drivers.worklist import Worklist
 from regraft.runtime.ir import Operation, Region
 from regraft.runtime.rewriter import Rewriter
-from regraft.runtime.rules import Rule
-from regraft.runtime.ruleset import RuleSet
 
 if TYPE_CHECKING:
     from regraft.runtime.listener import Listener
-
-Rules = RuleSet | Iterable[Rule | type[Rule] | RuleSet]
+    from regraft.runtime.undo import Transaction
 
 
 def apply_greedy(
@@ -32,12 +30,13 @@ def apply_greedy(
     cleanup: bool = True,
     listener: Listener | None = None,
     progress: Progress | None = None,
+    transaction: Transaction | None = None,
 ) -> Result:
     """Apply rules to the ops inside `target`, in sweeps, until one changes nothing."""
-    _check_choice("order", order, "top-down", "bottom-up")
+    check_choice("order", order, "top-down", "bottom-up")
     if max_iterations is not None and max_iterations < 1:
         raise ValueError("max_iterations must be at least 1")
-    rewriter, scope = _rewriter(rules, listener), _scope_inside(target)
+    rewriter, scope = _rewriter(rules, listener, transaction), _scope_inside(target)
     with paused_collector():
         ops = scope.walk()
         budget = Budget(len(ops), max_rewrites, progress)
@@ -55,7 +54,7 @@ def apply_greedy(
                 changed, ops = True, scope.walk()
             else:
                 converged = True
-    return Result(changed=changed, converged=converged, applied=budget.by_name())
+        return _finish(rewriter, budget, changed=changed, converged=converged)
 
 
 def apply_to_ops(
@@ -67,21 +66,23 @@ def apply_to_ops(
     cleanup: bool = True,
     listener: Listener | None = None,
     progress: Progress | None = None,
+    transaction: Transaction | None = None,
 ) -> Result:
     """Apply rules to `ops` in order, and to what edits affect, but no ancestors.
 
     `strictness` says which of those may be visited. None is outside the closest region
     around all of `ops`. Cleanup here only erases dead ops.
     """
-    _check_choice("strictness", strictness, "any", "existing-and-new", "existing")
+    check_choice("strictness", strictness, "any", "existing-and-new", "existing")
     allowed = dict.fromkeys(ops)
 
     def welcome(created: list[Operation]) -> None:
         allowed.update(dict.fromkeys(created))
 
     budget = Budget(len(allowed), max_rewrites, progress)
+    rewriter = _rewriter(rules, listener, transaction)
     worklist = Worklist(
-        _rewriter(rules, listener),
+        rewriter,
         _scope_around(allowed),
         budget,
         erase_dead=cleanup,
@@ -91,7 +92,7 @@ def apply_to_ops(
     )
     with paused_collector():
         changed = worklist.run(reversed(allowed))
-    return Result(changed=changed, converged=True, applied=budget.by_name())
+        return _finish(rewriter, budget, changed=changed, converged=True)
 
 
 def apply_walk(
@@ -100,12 +101,13 @@ def apply_walk(
     *,
     listener: Listener | None = None,
     progress: Progress | None = None,
+    transaction: Transaction | None = None,
 ) -> Result:
     """Try the rules once on each op inside `target`, in post-order, with no cleanup.
 
     New ops are not visited, so the walk has converged only if it changed nothing.
     """
-    rewriter, scope = _rewriter(rules, listener), _scope_inside(target)
+    rewriter, scope = _rewriter(rules, listener, transaction), _scope_inside(target)
     with paused_collector():
         ops = _post_order(scope.walk())
         budget = Budget(len(ops), len(ops), progress)
@@ -118,17 +120,23 @@ def apply_walk(
             ancestors=False,
             admit=lambda op: unvisited.pop(op, False),
         ).run(reversed(ops))
-    return Result(changed=changed, converged=not changed, applied=budget.by_name())
+        return _finish(rewriter, budget, changed=changed, converged=not changed)
 
 
-def _check_choice(option: str, given: str, *choices: str) -> None:
-    if given not in choices:
-        raise ValueError(f"{option} must be one of {choices}, not {given!r}")
+def _rewriter(
+    rules: Rules, listener: Listener | None, transaction: Transaction | None
+) -> Rewriter:
+    return Rewriter(as_rule_set(rules), listener=listener, transaction=transaction)
 
 
-def _rewriter(rules: Rules, listener: Listener | None) -> Rewriter:
-    rule_set = rules if isinstance(rules, RuleSet) else RuleSet(rules)
-    return Rewriter(rule_set, listener=listener)
+def _finish(
+    rewriter: Rewriter, budget: Budget, *, changed: bool, converged: bool
+) -> Result:
+    if changed and rewriter.rules.type_conversions():
+        from regraft.runtime.conversion.reconcile import reconcile
+
+        reconcile(rewriter)
+    return Result(changed=changed, converged=converged, applied=by_name(budget.applied))
 
 
 def _scope_inside(target: Operation | Region) -> Scope:

@@ -2,6 +2,20 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from regraft.runtime.rules import Rule
+
+
+def by_name(applied: Mapping[Rule, int]) -> dict[str, int]:
+    """Counts of rules as counts of their names, which several may share."""
+    counts: dict[str, int] = {}
+    for rule, count in applied.items():
+        counts[rule.name] = counts.get(rule.name, 0) + count
+    return counts
+
 
 class Result:
     """Whether the IR changed, whether the rules were done, and how often each fired."""

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
+from itertools import count
 
 from regraft.runtime.ir import Block, Operation, Region
 
@@ -21,18 +22,32 @@ class Reachability:
 
     def __init__(self, region: Region) -> None:
         self._region = region
+        self._ranks = count()
         self._search()
 
     def __contains__(self, block: Block) -> bool:
         return block in self._edges
 
     def _search(self) -> None:
-        self._rank = {b: i for i, b in enumerate(_reverse_postorder(self._region))}
-        self._edges = {block: _successors(block) for block in self._rank}
-        self._incoming = dict.fromkeys(self._rank, 0)
-        self._forward = dict.fromkeys(self._rank, 0)
-        for block, targets in self._edges.items():
-            self._count(block, targets, 1)
+        self._entry = self._region.first
+        self._rank: dict[Block, int] = {}
+        self._edges: dict[Block, tuple[Block, ...]] = {}
+        self._incoming: dict[Block, int] = {}
+        self._forward: dict[Block, int] = {}
+        if self._entry is not None:
+            self._extend(self._entry)
+
+    def _extend(self, start: Block) -> None:
+        """Rank, after all others, the blocks that are now reached through `start`."""
+        if start in self._edges:
+            return
+        found = reverse_postorder(start, self._edges)
+        for block in found:
+            self._rank[block] = next(self._ranks)
+            self._edges[block] = _successors(block)
+            self._forward[block] = self._incoming.setdefault(block, 0)
+        for block in found:
+            self._count(block, self._edges[block], 1)
 
     def _count(self, source: Block, targets: Sequence[Block], step: int) -> None:
         for target in targets:
@@ -42,12 +57,13 @@ class Reachability:
 
     def update(self, block: Block) -> None:
         """Take account of the present successors of `block`."""
+        if self._region.first is not self._entry:
+            self._search()
         if block not in self._edges:
             return
         old, new = self._edges[block], _successors(block)
-        if any(target not in self._edges for target in new):
-            self._search()
-            return
+        for target in new:
+            self._extend(target)
         self._edges[block] = new
         self._count(block, new, 1)
         self._count(block, old, -1)
@@ -56,25 +72,25 @@ class Reachability:
             target = doubtful.pop()
             if (
                 target in self._edges
-                and self._rank[target]
+                and target is not self._entry
                 and not self._forward[target]
             ):
                 targets = self._edges.pop(target)
                 self._count(target, targets, -1)
                 doubtful += targets
                 lost.append(target)
-        if any(self._incoming[target] for target in lost):
-            self._search()
+        for target in lost:
+            if self._incoming[target]:
+                self._extend(target)
 
 
-def _reverse_postorder(region: Region) -> list[Block]:
-    if region.first is None:
-        return []
-    finished, seen = [], {region.first}
-    stack = [(region.first, iter(_successors(region.first)))]
+def reverse_postorder(start: Block, known: Container[Block] = ()) -> list[Block]:
+    """The blocks that `start` reaches, not through `known` ones, dominators first."""
+    finished, seen = [], {start}
+    stack = [(start, iter(_successors(start)))]
     while stack:
         block, targets = stack[-1]
-        target = next((t for t in targets if t not in seen), None)
+        target = next((t for t in targets if t not in seen and t not in known), None)
         if target is None:
             finished.append(block)
             stack.pop()

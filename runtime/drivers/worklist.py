@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from typing import TYPE_CHECKING, Final, TypeAlias
 
+from regraft.runtime.drivers.budget import MAX_DEPTH
 from regraft.runtime.drivers.cleanup import Purity
 from regraft.runtime.drivers.folding import apply_fold
 from regraft.runtime.faults import report
@@ -24,8 +25,6 @@ _Plans: TypeAlias = "dict[Shortlist, list[_Attempt]]"
 # nothing, and what to try for its other answers.
 _Dispatch: TypeAlias = "tuple[bool, Matcher | None, list[_Attempt], _Plans]"
 
-# Twice what input may have. Rules that get this deep are nesting regions for ever.
-_MAX_DEPTH: Final = 2000
 _NO_BLOCK: Final = Block()
 
 
@@ -183,9 +182,8 @@ class Worklist:
 
     def _is_in_bounds(self, block: Block) -> bool:
         depth = self._scope.depth(block)
-        if depth > _MAX_DEPTH and self._last_rewrite is not None:
-            problem = f"the rules nest regions more than {_MAX_DEPTH} deep"
-            raise self._budget.error(problem, *self._last_rewrite)
+        if depth > MAX_DEPTH and self._last_rewrite is not None:
+            raise self._budget.too_deep(*self._last_rewrite)
         return depth > 0
 
     def _learn(self, op: Operation) -> _Dispatch:

@@ -1,0 +1,1 @@
+"""Dialect conversion: legality, converted types, casts, and the two drivers' loops."""
