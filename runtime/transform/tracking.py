@@ -1,0 +1,106 @@
+"""Handles follow their ops and values through replacements."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Final, TypeAlias
+
+from regraft.runtime.ir import Block, Operation, Value
+from regraft.runtime.listener import Listener
+from regraft.runtime.transform.handles import Entity, Orphaned, is_erased
+
+if TYPE_CHECKING:
+    from regraft.runtime.rules import Rule
+    from regraft.runtime.transform.run import Run
+
+_CAST: Final = "builtin.unrealized_conversion_cast"
+_Heir: TypeAlias = Entity | Orphaned
+
+
+class Tracker(Listener):
+    """Notes who takes over from whom, and passes every event on to `outer`.
+
+    Handles hear of it only in `settle`, once for a whole chain of replacements.
+    """
+
+    def __init__(self, run: Run, outer: Listener | None) -> None:
+        self._run = run
+        self.outer = outer or Listener()
+        self.changed = False
+        # In the order of events, so an heir that is gone too comes later.
+        self._heirs: dict[Entity, _Heir] = {}
+
+    def settle(self) -> None:
+        """Bring the handles up to date with the edits so far."""
+        if not self._heirs:
+            return
+        heirs, self._heirs = self._heirs, {}
+        table = self._run.table
+        final: dict[_Heir, _Heir] = {}
+        for gone, heir in reversed(heirs.items()):
+            heir = final[gone] = final.get(heir, heir)
+            if table.tracks(gone) and is_erased(gone):
+                table.seal(
+                    gone, heir if isinstance(heir, Orphaned) else table.slot(heir)
+                )
+
+    def op_superseded(self, op: Operation, heir: Operation) -> None:
+        self._heirs[op] = heir
+        self.outer.op_superseded(op, heir)
+
+    def op_replaced(
+        self, op: Operation, values: Sequence[Value | Sequence[Value] | None]
+    ) -> None:
+        producers: set[Operation | None] = set()
+        for result, entry in zip(op.results, values, strict=True):
+            parts = _behind_casts([entry] if isinstance(entry, Value) else entry or ())
+            self._bequeath(result, parts)
+            producers.update(part.op for part in parts)
+        self._bequeath(op, [*producers])
+        self.outer.op_replaced(op, values)
+
+    def _bequeath(self, gone: Entity, heirs: Sequence[Entity | None]) -> None:
+        """With no heirs at all, `gone` is as good as erased, and drops out of handles."""
+        if heirs:
+            sole = heirs[0] if len(heirs) == 1 else None
+            self._heirs.setdefault(gone, sole or Orphaned(self._run.place))
+
+    def _note_change(self) -> None:
+        self.changed = True
+        self._run.table.touch()
+
+    def op_erased(self, op: Operation) -> None:
+        self._note_change()
+        self.outer.op_erased(op)
+
+    def block_erased(self, block: Block) -> None:
+        self._note_change()
+        self.outer.block_erased(block)
+
+    def op_edited(self, op: Operation) -> None:
+        self._note_change()
+        self.outer.op_edited(op)
+
+    def op_inserted(self, op: Operation) -> None:
+        self._note_change()
+        self.outer.op_inserted(op)
+
+    def op_moved(self, op: Operation) -> None:
+        self._note_change()
+        self.outer.op_moved(op)
+
+    def rule_applied(self, rule: Rule, op: Operation) -> None:
+        self.outer.rule_applied(rule, op)
+
+
+def _behind_casts(values: Sequence[Value]) -> list[Value]:
+    """`values`, with the operands of each cast in place of its results."""
+    found, pending, seen = [], [*reversed(values)], set()
+    while pending:
+        value = pending.pop()
+        if value.op is None or value.op.name != _CAST or not value.op.operands:
+            found.append(value)
+        elif value.op not in seen:
+            seen.add(value.op)
+            pending += reversed(value.op.operands)
+    return found
