@@ -61,8 +61,8 @@ def build_op(body: Body, node: tree.OpExpr) -> Var:
     regions = _parts(body, node, "regions", REGION, definition)
     successors = _parts(body, node, "successors", BLOCK, definition)
     if definition:
-        _need_attributes(definition, named, node.span)
-    if node.results is None or any(isinstance(r, tree.Declare) for r in node.results):
+        named = _need_attributes(definition, named, node.span)
+    if node.results is None or any(_open_name(body, r) for r in node.results):
         inferred = _infer_types(body, name, listed, named, node.span)
     else:
         inferred = list_side(body, node.results, definition, "results", node.span)
@@ -73,6 +73,7 @@ def build_op(body: Body, node: tree.OpExpr) -> Var:
     else:
         types = terms.flatten(TYPE, inferred.items)
         named += segments(body, inferred, definition, "results", named, node.span)
+    _name_types(body, node.results or (), types)
     declared = definition.properties if definition else ()
     variable = body.variable(name.rpartition(".")[2], Kind("Op", ops=names), node.span)
     body.built[variable] = Build(
@@ -88,6 +89,34 @@ def build_op(body: Body, node: tree.OpExpr) -> Var:
     )
     body.act(body.built[variable])
     return variable
+
+
+def _open_name(body: Body, node: tree.Expr) -> tree.Name | None:
+    """The variable that `node` is, if it stands for result types yet to be inferred."""
+    if isinstance(node, tree.Declare):
+        return node.name
+    entry = body.scope.lookup(node.text) if isinstance(node, tree.Name) else None
+    if entry and isinstance(entry.meaning, Var) and entry.meaning in body.open_types:
+        assert isinstance(node, tree.Name)
+        return node
+    return None
+
+
+def _name_types(body: Body, nodes: tuple[tree.Expr, ...], types: Term) -> None:
+    """As in PDL, the open variables among `nodes` now stand for the op's `types`."""
+    if not any(_open_name(body, node) for node in nodes):
+        return
+    for index, node in enumerate(nodes):
+        name = _open_name(body, node)
+        if name is None and not isinstance(node, tree.Name | tree.MlirLiteral):
+            return
+        is_range = expressions.term(body, node).kind == TYPES
+        if is_range and index < len(nodes) - 1:
+            return
+        if name and name.text != "_":
+            rest = Apply("slice", (types, terms.integer(index), terms.NONE), TYPES)
+            meaning = rest if is_range else _item(types, index)
+            body.scope.entries[name.text] = Entry(meaning, name.span, -1)
 
 
 def list_side(
@@ -167,14 +196,23 @@ def size_of(body: Body, item: Term) -> Term:
 
 def _need_attributes(
     definition: OpDef, named: list[NamedAttribute], span: tree.Span
-) -> None:
+) -> list[NamedAttribute]:
+    """`named`, where the rule does not apply if a required attribute is absent."""
     given = {entry.name for entry in named}
-    missing = [a.name for a in definition.attributes if not a.optional]
-    missing = [f"'{name}'" for name in missing if name not in given]
+    required = [a.name for a in definition.attributes if not a.optional]
+    missing = [f"'{name}'" for name in required if name not in given]
     if missing:
         noun = "attribute" if len(missing) == 1 else "attributes"
         message = f"'{definition.name}' needs the {noun} {', '.join(missing)}"
         raise refuse(span, message, defined_here(definition))
+    return [
+        (
+            NamedAttribute(entry.name, terms.present(entry.value))
+            if entry.value and entry.name in required
+            else entry
+        )
+        for entry in named
+    ]
 
 
 def _parts(
@@ -191,6 +229,11 @@ def _parts(
     items = [converting.region(body, item, node.span) for item in items]
     listed = terms.flatten(single, items)
     written = terms.elements(listed)
+    moved = [e for e, _ in given if isinstance(e, Var) and single == REGION]
+    if len(set(moved)) < len(moved):
+        raise refuse(
+            node.span, "a region moves into the op, so it can be given only once"
+        )
     if definition and written is not None and len(written) != required:
         if len(written) < required or required == len(declared):
             has = counted(required, what[:-1])
@@ -252,7 +295,7 @@ def _item(items: Term, index: int) -> Term:
     written = terms.elements(items)
     if written is not None and index < len(written):
         return written[index]
-    return terms.checked("at", VALUE, items, terms.integer(index))
+    return terms.checked("at", items.kind.element or VALUE, items, terms.integer(index))
 
 
 def _result_type(

@@ -143,7 +143,8 @@ def declare(
 ) -> Term:
     """A new variable, which the match must bind."""
     resolved = resolve(body, written)
-    if body.section != "match" and not (body.abstract and body.edits):
+    is_open = body.section == "rewrite" and resolved.kind in (TYPE, TYPES)
+    if body.section != "match" and not (is_open or (body.abstract and body.edits)):
         raise refuse(
             name.span,
             f"'{name.text}' has no value",
@@ -155,6 +156,8 @@ def declare(
     variable = body.variable(hint, kind, name.span)
     if kind.plain == OP:
         body.ops[variable] = MatchedOp(variable, span)
+    if is_open:
+        body.open_types.add(variable)
     body.define(name, variable)
     if optional:
         _apply_if_present(body, resolved, variable, span)

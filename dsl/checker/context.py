@@ -102,6 +102,8 @@ class Body:
     late_types: dict[Var, Term] = field(default_factory=dict)
     # Stand-ins for result types that the op being replaced may still supply.
     awaited: dict[Var, Term | None] = field(default_factory=dict)
+    # Types that a rewrite declares without a value, for a built op's results to give.
+    open_types: set[Var] = field(default_factory=set)
     gone: dict[Var, tree.Span] = field(default_factory=dict)
     # The block arguments that the `inline` at each index of `actions` does away with.
     inlined: dict[int, Term] = field(default_factory=dict)

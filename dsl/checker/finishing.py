@@ -100,7 +100,7 @@ def _report_unbound(body: Body, bound: set[Var], used: Sequence[Term]) -> None:
     }
     for variable in body.own:
         if variable not in bound and variable not in computed:
-            if variable in needed or not apart:
+            if variable in needed or not (apart or variable in body.open_types):
                 name = f"'{variable.name}'" if variable.named else "this variable"
                 hint = note(
                     "use it as an operand, an attribute or a type of a matched op"

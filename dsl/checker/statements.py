@@ -171,5 +171,12 @@ def _in(body: Body, node: tree.In) -> None:
     if isinstance(pattern, Var) and pattern in body.ops:
         text = f"{body.ops[pattern].label} is in {excerpt(node.region.span.text)}"
         body.require(Search(pattern, items, text, node.span))
+    elif not pattern.kind.element and (
+        isinstance(pattern, Var) or terms.result_owner(pattern) in body.ops
+    ):
+        each = body.variable("candidate", items.kind.element, node.span)
+        text = f"an element of {excerpt(node.region.span.text)}"
+        body.require(Search(each, items, f"{text} fits", node.span))
+        body.require(Same(pattern, each, text, node.pattern.span, shape=False))
     else:
         require(body, terms.test("among", pattern, items), node.span)

@@ -27,6 +27,8 @@ def steps(text):
 
 
 ERRORS = [
+    ("Pattern => replace op<t.a> regions(b: Region) with @op<t.b> regions(b, b);", "a region moves into the op, so it can be given only once"),
+    (rewriting("let @u: Type; op<t.b> {k = type_attr(u)};"), "nothing gives 'u' a value"),
     # Names.
     ("Pattern => replace op<t.a>(input: Value) with @inptu;", "undefined name 'inptu'; did you mean 'input'?"),
     (matching("let @x: Value = r.0;"), "'x' is already defined"),
@@ -201,7 +203,10 @@ def test_a_fault_inside_a_helper_names_the_call():
 
 def test_users_names_shadow_built_in_ones():
     text = "Constraint rank(v: Value); Rewrite constant();"
-    assert messages(text + matching("rank(x); let width = t; let keep = x; let find = x;")) == []
+    assert (
+        messages(text + matching("rank(x); let width = t; let keep = x; let find = x;"))
+        == []
+    )
 
 
 def test_users_names_shadow_those_of_the_library():

@@ -275,3 +275,28 @@ def test_a_result_of_a_removed_op_is_not_matched_as_a_value_used_later(rewrites)
     before = '%p = "t.p"(%x) : (i32) -> i32 "t.a"(%p, W) : (i32, i32) -> ()'
     rewrites(rules, before.replace("W", "%p"))
     rewrites(rules, before.replace("W", "%y"), '"t.b"(%y) : (i32) -> ()')
+
+
+@pytest.mark.parametrize(
+    ("declared", "results"),
+    [("let t: Type;", "t"), ("let t: TypeRange;", "t"), ("", "t: Type")],
+)
+def test_a_type_declared_in_a_rewrite_is_inferred(rewrites, declared, results):
+    rules = f"""Pattern {{
+      let root = op<t.a>(v: Value);
+      rewrite root with {{
+        {declared}
+        let new = op<t.b>(v) -> ({results});
+        op<t.c> -> (t);
+        replace root with new;
+      }};
+    }}"""
+    after = '%0 = "t.b"(%x) : (i32) -> i32 %1 = "t.c"() : () -> i32'
+    rewrites(rules, A_OF_X, after + USE)
+
+
+def test_no_op_is_built_without_a_required_attribute(rewrites):
+    rules = """Op t.b() {k: Attr};
+    Pattern => replace op<t.a> {k? = k: Attr} with op<t.b> {k? = k};"""
+    rewrites(rules, '"t.a"() : () -> ()')
+    rewrites(rules, '"t.a"() {k} : () -> ()', '"t.b"() <{k}> : () -> ()')

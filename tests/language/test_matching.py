@@ -173,3 +173,16 @@ def test_a_constraint_in_a_comprehension_gives_whether_it_holds(rewrites):
     """
     kept = '%c = "t.c"() : () -> i32 "t.a"(%c, %y) : (i32, i32) -> ()'
     rewrites(rules, kept + '"t.a"(%c, %c) : (i32, i32) -> ()', kept)
+
+
+@pytest.mark.parametrize(
+    "search",
+    ["op<t.c>(v: Value) in vs;", "let w: Value; w in vs; w is op<t.c>(v: Value);"],
+)
+def test_a_pattern_is_searched_for_in_a_range(rewrites, search):
+    rules = f"""Pattern {{
+      let r = op<t.a>(vs: ValueRange); {search} replace r with op<t.b>(v);
+    }}"""
+    kept = '%c = "t.c"(%z) : (i32) -> i32 "t.a"(%x) : (i32) -> ()'
+    before = '"t.a"(%x, %c) : (i32, i32) -> ()'
+    rewrites(rules, kept + before, kept + '"t.b"(%z) : (i32) -> ()')
