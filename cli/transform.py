@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 
 import click
 
@@ -12,6 +13,26 @@ from regraft.cli.streams import read_input
 from regraft.cli.terminal import report
 from regraft.runtime import Operation
 from regraft.runtime.bridges.syntax import read_source
+from regraft.runtime.diagnostics import RegraftError, note
+
+
+@contextmanager
+def _explaining_syntax() -> Iterator[None]:
+    """Say what to do when it is a script's custom syntax that xDSL refuses."""
+    try:
+        yield
+    except RegraftError as error:
+        first, *others = error.diagnostics
+        source = first.place and first.place.source
+        refused = first.message.startswith("xDSL cannot read")
+        if not (refused and source and "transform." in source.text):
+            raise
+        hint = note(
+            "xDSL reads little of the transform dialect's custom syntax; "
+            "give the script in generic form, or use --mlir-opt"
+        )
+        first = first._replace(notes=(*first.notes, hint))
+        raise RegraftError([first, *others]) from None
 
 
 @click.command()
@@ -31,6 +52,7 @@ from regraft.runtime.bridges.syntax import read_source
 )
 @rule_options
 @ir_options
+@_explaining_syntax()
 def transform(
     rules_path: str,
     input_path: str,

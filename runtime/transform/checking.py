@@ -55,10 +55,10 @@ class Checker:
         body = self._bodies[op]
         if body is None:
             raise fault(
-                caller or op,
-                f"calls @{symbol_name(op)} from within itself: "
+                op,
+                f"@{symbol_name(op)} calls itself: "
                 "recursion is not allowed in named sequences",
-                note("the sequence is defined here", place_of(op.location)),
+                note("it is called here", caller and place_of(caller.location)),
             )
         return body
 
@@ -229,10 +229,10 @@ class Node:
             raise self.fault(f"refers to {symbol}, which is not a named sequence")
         body = self._checker.sequence(found, self.op)
         if not all(effects(found)):
-            raise fault(
-                found,
-                "must provide consumed/readonly status for arguments of called ops",
-                note("it is called here", place_of(self.op.location)),
+            raise self.fault(
+                f"calls {symbol}, which must mark each of its arguments "
+                "transform.consumed or transform.readonly",
+                note("it is defined here", body.place),
             )
         self.bodies.append(body)
         return body

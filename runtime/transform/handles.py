@@ -140,6 +140,8 @@ class Table:
                 if not is_erased(slot.entity):
                     items.append(slot.entity)
             handle._items = items
+            if len(items) > 1:
+                run.spend(len(items))
         if handle._consumer is not None:
             raise run.error(*_explain(handle, None, handle._consumer))
         handle._version = self._version

@@ -92,7 +92,7 @@ class Run:
 
     def trail(self) -> list[Diagnostic]:
         """Notes on the calls that led to the current step, the last first."""
-        callers = self._callers[-_SHOWN_CALLERS:]
+        callers = self._callers[1:][-_SHOWN_CALLERS:]  # Nothing calls the first.
         return [
             note(f"'{name}' is called here", place)
             for name, place in reversed(callers)

@@ -198,8 +198,8 @@ class Steps:
         if driver != "greedy":
             self._drive(_CONVERSIONS[driver], ops, rules, mode=mode)
             return
-        for one in run.table.singles(handle):
-            for op in run.read(one) if one is not None else ():
+        for op in ops:
+            if not op.erased:
                 self._drive(
                     apply_greedy,
                     op,

@@ -65,28 +65,30 @@ class Tracker(Listener):
             sole = heirs[0] if len(heirs) == 1 else None
             self._heirs.setdefault(gone, sole or Orphaned(self._run.place))
 
-    def _note_change(self) -> None:
+    def _note_loss(self) -> None:
         self.changed = True
         self._run.table.touch()
 
     def op_erased(self, op: Operation) -> None:
-        self._note_change()
+        self._note_loss()
         self.outer.op_erased(op)
 
     def block_erased(self, block: Block) -> None:
-        self._note_change()
+        self._note_loss()
         self.outer.block_erased(block)
 
     def op_edited(self, op: Operation) -> None:
-        self._note_change()
+        self.changed = True
+        if op.regions:  # Their blocks may have lost arguments.
+            self._note_loss()
         self.outer.op_edited(op)
 
     def op_inserted(self, op: Operation) -> None:
-        self._note_change()
+        self.changed = True
         self.outer.op_inserted(op)
 
     def op_moved(self, op: Operation) -> None:
-        self._note_change()
+        self.changed = True
         self.outer.op_moved(op)
 
     def rule_applied(self, rule: Rule, op: Operation) -> None:
