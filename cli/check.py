@@ -4,26 +4,42 @@ from __future__ import annotations
 
 import click
 
+from regraft.cli.formats import FORMATS, show
 from regraft.cli.options import RuleOptions, rule_options
 from regraft.cli.streams import read_input
-from regraft.cli.terminal import progress, report
+from regraft.cli.terminal import progress
 from regraft.codegen.compiling import check_source
-from regraft.runtime.diagnostics import RegraftError
+from regraft.runtime.diagnostics import Diagnostic, RegraftError
 
 
 @click.command()
 @click.argument("paths", metavar="RULES.pdll...", nargs=-1, required=True)
+@click.option("--strict", is_flag=True, help="Fail on warnings too.")
+@click.option(
+    "--format",
+    "style",
+    type=click.Choice(FORMATS),
+    default="text",
+    help="Print workflow commands for GitHub, or JSON, to standard output.",
+)
 @rule_options
-def check(paths: tuple[str, ...], reading: RuleOptions) -> int:
+def check(
+    paths: tuple[str, ...], strict: bool, style: str, reading: RuleOptions
+) -> int:
     """Report every error and warning in rule files, without running them."""
-    status = 0
-    for path in paths:
-        try:
-            source = read_input(path)
-            with progress("checking the rules"):
-                program = check_source(source, reading.settings, to_run=False)
-            report(*program.diagnostics)
-        except RegraftError as error:
-            report(*error.diagnostics)
-            status = 1
-    return status
+    # Files that include the same file find its faults again.
+    found = {str(each): each for path in paths for each in _diagnose(path, reading)}
+    show(list(found.values()), style)
+    return any(strict or each.severity == "error" for each in found.values())
+
+
+def _diagnose(path: str, reading: RuleOptions) -> list[Diagnostic]:
+    from regraft.dsl.lints import lint
+
+    try:
+        source = read_input(path)
+        with progress("checking the rules"):
+            program = check_source(source, reading.settings, to_run=False)
+            return [*program.diagnostics, *lint(program)]
+    except RegraftError as error:
+        return list(error.diagnostics)

@@ -274,6 +274,10 @@ class Lowering:
                 return tree.Replace(span, target, self.expression(node.value))
             case "Rewrite":
                 return tree.Rewrite(span, target, self._statements(node.body))
+            case "Where" if node.pattern is not None:
+                return tree.Is(span, target, self.expression(node.pattern))
+            case "Where" if node.region is not None:
+                return tree.In(span, target, self.expression(node.region))
             case "Where":
                 return self._where(span, target)
             case "Set":

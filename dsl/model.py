@@ -14,10 +14,11 @@ from typing import TYPE_CHECKING, Literal
 from regraft.dsl.definitions import OpDef
 from regraft.dsl.kinds import Kind
 from regraft.dsl.terms import Term, Var
-from regraft.dsl.tree import Span
+from regraft.dsl.tree import File, Span
 from regraft.runtime.diagnostics import Diagnostic, Source
 
 if TYPE_CHECKING:
+    from regraft.dsl.testing_model import RuleTest
     from regraft.dsl.transform_model import Transform
 
 
@@ -231,6 +232,8 @@ class Program:
     absent: tuple[str, ...]
     labels: Mapping[Source, str]
     cacheable: bool
+    trees: Mapping[Source, File]
+    tests: tuple[RuleTest, ...] = ()
 
     @property
     def failed(self) -> bool:

@@ -50,7 +50,9 @@ class Source:
 
     def __init__(self, text: str, name: str = "<input>") -> None:
         self.name = name
-        self.text = text.removeprefix("\ufeff").replace("\r\n", "\n")
+        self.text = (
+            text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+        )
         self._line_starts: list[int] = []
 
     @classmethod

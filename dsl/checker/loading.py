@@ -68,6 +68,7 @@ class Loader:
         self.groups = {"": GroupDraft(None, Scope(unit.scope, local=False))}
         self.transforms = Transforms(unit, self.groups)
         self.labels: dict[Source, str] = {}
+        self.trees: dict[Source, tree.File] = {}
         self.cacheable = True
         self._tblgen = tblgen
         # What ODS and the package's own files name. The author's names hide these, so
@@ -86,6 +87,7 @@ class Loader:
     def _load(self, source: Source, context: _Context) -> None:
         self.labels[source] = context.file.label
         file, errors = parse_file(source)
+        self.trees[source] = file
         for error in errors:
             self.unit.report.add(error)
         self._declare_all(file.declarations, context)

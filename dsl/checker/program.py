@@ -13,6 +13,7 @@ from regraft.dsl.checker.loading import GroupDraft, Loader, Placed
 from regraft.dsl.checker.op_table import OpTable
 from regraft.dsl.checker.report import Report, refuse
 from regraft.dsl.checker.scope import Helper, Scope
+from regraft.dsl.checker.tests import check_tests
 from regraft.dsl.definitions import OpDef
 from regraft.dsl.model import Program, Rule, RuleGroup
 from regraft.dsl.nesting import room_to_recurse
@@ -39,10 +40,12 @@ def check(
         loader.load(source)
         checker = _Checker(loader)
         checker.check_all()
+        groups = tuple(checker.group(name, g) for name, g in loader.groups.items())
+        tests = check_tests(loader, source, groups)
     files = tuple(loader.finder.files)
     return Program(
         source,
-        tuple(checker.group(name, draft) for name, draft in loader.groups.items()),
+        groups,
         tuple(checker.materializers),
         tuple(loader.transforms.checked),
         unit.ops.merged,
@@ -51,6 +54,8 @@ def check(
         tuple(loader.finder.absent),
         loader.labels,
         loader.cacheable,
+        loader.trees,
+        tests=tests,
     )
 
 

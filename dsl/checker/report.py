@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from regraft.dsl.silencing import is_silenced
 from regraft.dsl.tree import Span
 from regraft.runtime.diagnostics import Diagnostic, RegraftError
 
@@ -35,7 +36,9 @@ class Report:
             self.add(refused.diagnostic)
 
     def warn(self, span: Span, code: str, message: str, *notes: Diagnostic) -> None:
-        self.add(Diagnostic("warning", message, span.place, notes, code))
+        warning = Diagnostic("warning", message, span.place, notes, code)
+        if not is_silenced(warning):
+            self.add(warning)
 
     @contextmanager
     def recovering(self) -> Iterator[None]:

@@ -89,6 +89,8 @@ MATCHES = [
     ("let root = op<t.a> regions(r: Region); op<t.b> in r;", holding("t.c", "t.b"), holding("t.c")),
     ("let root = op<t.a> regions(r: Region); terminator(r) is op<t.b>;", holding("t.c", "t.b"), holding("t.b", "t.c")),
     ("let root = op<t.a> {k = k: Attr}; signed(k) in [1, 2];", uses(attributes="k = 2"), uses(attributes="k = 3")),
+    ("let root = op<t.a>(v: Value); where v is op<t.neg>; where v in [v];", uses("%n"), uses("%x")),
+    ("let root = op<t.a>; // An old line end.\r where is_unused(root) and has_attr(root, \"k\");", uses(attributes="k"), uses()),
     # What does not apply fails the rule, even under `not`, unless it is never reached.
     ("let root = op<t.a> {k = k: Attr}; where not (1 / signed(k) == 7);", uses(attributes="k = 1"), uses(attributes="k = 0")),
     ("let root = op<t.a> {k = k: Attr}; where not is_int_attr(k) or signed(k) > 0;", uses(attributes="k"), uses(attributes="k = 0")),
