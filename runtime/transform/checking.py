@@ -58,7 +58,7 @@ class Checker:
                 op,
                 f"@{symbol_name(op)} calls itself: "
                 "recursion is not allowed in named sequences",
-                note("it is called here", caller and place_of(caller.location)),
+                note("it is called here", place_of((caller or op).location)),
             )
         return body
 
