@@ -81,6 +81,14 @@ output_option = click.option(
     help="Write here, not to standard output. A failure leaves FILE as it was.",
 )
 
+mlir_opt_option = click.option(
+    "--mlir-opt",
+    metavar="PROGRAM",
+    envvar="REGRAFT_MLIR_OPT",
+    show_envvar=True,
+    help="Read and print custom syntax with this program, not with xDSL.",
+)
+
 rule_options = _group(
     "reading",
     RuleOptions,
@@ -115,13 +123,7 @@ ir_options = _group(
         click.option(
             "--print-locations", is_flag=True, help="Print loc(...) after each op."
         ),
-        click.option(
-            "--mlir-opt",
-            metavar="PROGRAM",
-            envvar="REGRAFT_MLIR_OPT",
-            show_envvar=True,
-            help="Read and print custom syntax with this program, not with xDSL.",
-        ),
+        mlir_opt_option,
         click.option(
             "--stats",
             metavar="FILE",

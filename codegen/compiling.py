@@ -102,6 +102,19 @@ def compile_to_code(
     return code
 
 
+def code_of(program: Program) -> CodeType:
+    """The code of the module for checked rules."""
+    from dataclasses import replace
+
+    from regraft.codegen.emit import emit_python
+
+    # This code never leaves the machine, so its messages can name the real paths.
+    labels = {read: read.name for read in program.labels}
+    text = emit_python(replace(program, labels=labels), tidy=False)
+    name = f"<generated from {program.source.name}>"
+    return compile(text, name, "exec", dont_inherit=True)
+
+
 def _recall(key: str) -> tuple[CodeType, tuple[Diagnostic, ...]] | None:
     entry = cache.fetch("rules", key)
     if entry is None:
@@ -120,16 +133,10 @@ def _compile_and_keep(
     key: str, source: Source, settings: Settings
 ) -> tuple[CodeType, tuple[Diagnostic, ...]]:
     import pickle
-    from dataclasses import replace
 
     started = time.time_ns()
     program = check_source(source, settings, to_run=True)
-    from regraft.codegen.emit import emit_python
-
-    # This code never leaves the machine, so its messages can name the real paths.
-    labels = {read: read.name for read in program.labels}
-    text = emit_python(replace(program, labels=labels), tidy=False)
-    code = compile(text, f"<generated from {source.name}>", "exec", dont_inherit=True)
+    code = code_of(program)
     included = program.files[1:]
     inputs = dict.fromkeys(program.absent) | {p: _file_digest(p) for p in included}
     # The digest of a file that was saved meanwhile may not be of the text compiled.

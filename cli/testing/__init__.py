@@ -1,0 +1,1 @@
+"""Running `Test` blocks, for `regraft test` and for pytest."""
