@@ -238,5 +238,10 @@ class BlockEditor(Builder):
         """The ops that have `block` as a successor."""
         if block.parent is not None:
             self._index_branches(block.parent)
-        known = self._branches.get(block, ())
-        return [op for op in known if not op.erased and block in op.successors]
+        known = self._branches.get(block, {})
+        found = [op for op in known if not op.erased and block in op.successors]
+        if len(found) < len(known):
+            self._branches[block] = dict.fromkeys(found)
+            if self.log is not None:
+                self.log.append((self._branches.__setitem__, block, known))
+        return found

@@ -350,7 +350,8 @@ class _Trial(Transaction):
         ]
         if builder.log is not None:
             self._log, self._mark = builder.log, len(builder.log)
-        self._held = builder.listener and HeldEvents(builder.listener, self)
+        listener = builder.listener
+        self._held = None if listener is None else HeldEvents(listener, self)
 
     def rollback(self) -> None:
         super().rollback()

@@ -103,7 +103,10 @@ class Casts:
     def register(self, kind: Kind, cast: Operation) -> None:
         """Know as ours the cast that was just built. It needs no legalizing."""
         self.kinds[cast] = kind
-        self._rewriter.record.created.pop()
+        record = self._rewriter.record
+        record.created.pop()
+        if self._rewriter.converting and record.touched[-1] is cast:
+            record.touched.pop()
         self._rewriter._adapts = True
 
 

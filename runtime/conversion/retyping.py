@@ -15,7 +15,7 @@ from regraft.runtime.attributes import (
 from regraft.runtime.conversion.casts import have_types
 from regraft.runtime.conversion.rewriter import CastingRewriter
 from regraft.runtime.conversion.types import entry_arguments, signature_of
-from regraft.runtime.ir import Operation, Value
+from regraft.runtime.ir import Block, Operation, Value
 from regraft.runtime.types import FunctionType, Type
 
 if TYPE_CHECKING:
@@ -106,28 +106,32 @@ def mend_branches(rewriter: CastingRewriter) -> None:
         op for block in rewriter.signatures for op in rewriter.branches_to(block)
     ]
     for op in dict.fromkeys(branches):
-        wanted = [
-            argument.type for block in op.successors for argument in block.arguments
-        ]
-        if _ends_in(op.operands, wanted):
+        passed = [pair for b in op.successors for pair in _history(b, rewriter)]
+        former, wanted = [old for old, _ in passed], _flat(new for _, new in passed)
+        if not _ends_in(op.operands, former):
             continue
-        passed: list[tuple[Type, tuple[Type, ...]]] = []
-        for block in op.successors:
-            present = [(value.type, (value.type,)) for value in block.arguments]
-            former = rewriter.signatures.get(block, present)
-            is_current = have_types(block.arguments, _flat(new for _, new in former))
-            passed += former if is_current else present
-        if _ends_in(op.operands, [old for old, _ in passed]):
-            start = len(op.operands) - len(passed)
-            operands: list[Sequence[Value]] = [[value] for value in op.operands[:start]]
-            for value, (_, types) in zip(op.operands[start:], passed, strict=True):
-                operands.append(rewriter.casts.target(value, types))
-            values = [value for parts in operands for value in parts]
-            _edit(op, values, _operand_segments(op, operands), rewriter)
+        if len(wanted) >= len(former) and _ends_in(op.operands, wanted):
+            continue
+        start = len(op.operands) - len(passed)
+        operands: list[Sequence[Value]] = [[value] for value in op.operands[:start]]
+        for value, (_, types) in zip(op.operands[start:], passed, strict=True):
+            operands.append(rewriter.casts.target(value, types))
+        values = [value for parts in operands for value in parts]
+        _edit(op, values, _operand_segments(op, operands), rewriter)
+
+
+def _history(
+    block: Block, rewriter: CastingRewriter
+) -> list[tuple[Type, tuple[Type, ...]]]:
+    """The type of each original argument and what it became, if that still holds."""
+    history = rewriter.signatures.get(block, [])
+    if have_types(block.arguments, _flat(new for _, new in history)):
+        return history
+    return [(value.type, (value.type,)) for value in block.arguments]
 
 
 def _ends_in(values: list[Value], types: list[Type]) -> bool:
-    return have_types(values[-len(types) :], types) if types else False
+    return bool(types) and have_types(values[-len(types) :], types)
 
 
 def _flat(forms: Iterable[Sequence[Type]]) -> list[Type]:

@@ -49,14 +49,28 @@ class CastingRewriter(Rewriter):
         return self.casts.behind(value) if value.op in self.casts.kinds else value
 
     def converted(self, value: Value) -> Value:
-        parts = self._parts_of(value)
+        parts = self.parts([value])
         if len(parts) != 1:
             raise self.error(f"{value.type} becomes {len(parts)} values, not one")
         return parts[0]
 
     def parts(self, values: Iterable[Value]) -> list[Value]:
         parts: list[Value] = []
+        one_to_one, ours = self.types.one_to_one, self.casts.kinds
         for value in values:
+            # The two usual cases first: a type that stays, and a converted producer.
+            if type(value) is Value and (new := one_to_one.get(value.type)):
+                producer = value.op
+                if producer is None or not producer.erased:
+                    if new is value.type:
+                        parts.append(value)
+                        continue
+                    if producer is not None and producer in ours:
+                        inputs = producer.operands
+                        if len(inputs) == len(producer.results) == 1:
+                            if inputs[0].type is new:
+                                parts.append(inputs[0])
+                                continue
             parts += self._parts_of(value)
         return parts
 
@@ -125,10 +139,11 @@ class CastingRewriter(Rewriter):
         if self.dry_run:
             raise WouldEdit
         block = self._block_of(op)
-        heir = values if isinstance(values, Operation) else None
-        if heir is not None:
-            self._block_of(heir)
-        groups = self._grouped(op, values.results if heir is values else values)
+        heir = None
+        if isinstance(values, Operation):
+            self._block_of(values)
+            heir, values = values, values.results
+        groups = self._grouped(op, values)
         if heir is op or (groups and groups == [[old] for old in op.results]):
             return
         for old, group in zip(op.results, groups, strict=True):
@@ -177,12 +192,8 @@ class CastingRewriter(Rewriter):
         if len(values) != count:
             raise self._miscounted(op, len(values))
         return [
-            (
-                list(entry)
-                if isinstance(entry, list | tuple)
-                else None if entry is None else [entry]
-            )  # type: ignore[list-item]
-            for entry in values
+            None if e is None else list(e) if isinstance(e, Sequence) else [e]
+            for e in values
         ]
 
     def _check_group(self, op: Operation, old: Value, group: Sequence[Value]) -> None:
@@ -199,7 +210,7 @@ class CastingRewriter(Rewriter):
         if (self.types.by_value or types != (old.type,)) and have_types(parts, types):
             for part in parts:
                 if self.types.of_value(part) != (part.type,):
-                    if part.op in reversed(self.record.created):
+                    if part.op in self.record.created:
                         self.types.settle([part])
         return types
 

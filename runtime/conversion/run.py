@@ -9,7 +9,12 @@ from typing import TYPE_CHECKING, Literal, TypeAlias
 from regraft.runtime.conversion import explaining
 from regraft.runtime.conversion.casts import CAST
 from regraft.runtime.conversion.legality import ILLEGAL, LEGAL, Target
-from regraft.runtime.conversion.reconcile import check_placeholders, materialize, tidy
+from regraft.runtime.conversion.reconcile import (
+    check_placeholders,
+    materialize,
+    tidy,
+    user_of,
+)
 from regraft.runtime.diagnostics import Diagnostic, note
 from regraft.runtime.drivers.budget import MAX_DEPTH
 from regraft.runtime.drivers.folding import CarryOut, apply_fold
@@ -117,7 +122,7 @@ class Run:
         built = {}
         for cast in casts:
             record.created.clear()
-            user = next(user for result in cast.results for user in result.uses)
+            user = user_of(cast, rewriter)
             if rule := materialize(cast, rewriter):
                 for op in filter(self._must_go, record.created):
                     built[op] = [

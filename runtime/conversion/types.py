@@ -17,13 +17,13 @@ if TYPE_CHECKING:
 class TypeConverter:
     """Applies the type conversions of a rewriter's rules."""
 
-    __slots__ = ("_by_type", "_decided", "_rewriter", "by_value", "retyped", "rules")
-
     def __init__(self, rewriter: Rewriter) -> None:
         self._rewriter = rewriter
         self.rules = rewriter.rules.type_conversions()
         self.by_value = any(rule.by_value for rule in self.rules)
         self._by_type: dict[Type, tuple[Type, ...]] = {}
+        self.one_to_one: dict[Type, Type] = {}
+        """Types met so far of which every value becomes one value, and its type."""
         # Values of which the rules would say the wrong thing, were they asked.
         self._decided: dict[Value, tuple[Type, ...]] = {}
         self.retyped: set[Operation] = set()
@@ -33,6 +33,8 @@ class TypeConverter:
         types = self._by_type.get(type)
         if types is None:
             types = self._by_type[type] = self._ask(type, None)
+            if len(types) == 1 and self.rules and not (self.by_value or self._decided):
+                self.one_to_one[type] = types[0]
         return types
 
     def of_value(self, value: Value) -> tuple[Type, ...]:
@@ -77,11 +79,13 @@ class TypeConverter:
         """Make `value` convert to `types`, whatever the rules say of it from now on."""
         if self.by_value or self.of_value(value) != types:
             self._decided[value] = types
+            self.one_to_one.pop(value.type, None)
 
     def settle(self, values: Iterable[Value]) -> None:
         """Keep new values, whose types are converted ones, from a second conversion."""
         for value in values:
-            self.decide(value, (value.type,))
+            if self.one_to_one.get(value.type) is not value.type:
+                self.decide(value, (value.type,))
 
     def are_legal(self, op: Operation) -> bool:
         """Whether no type of `op` has to change."""
@@ -99,9 +103,10 @@ class TypeConverter:
         return all(self.of_type(type) == (type,) for type in types)
 
     def _stay(self, values: Sequence[Value]) -> bool:
-        for value in values:  # noqa: SIM110 - a generator takes twice as long.
-            if self.of_value(value) != (value.type,):
-                return False
+        for value in values:
+            if self.one_to_one.get(value.type) is not value.type:
+                if self.of_value(value) != (value.type,):
+                    return False
         return True
 
 
