@@ -13,6 +13,7 @@ _EXPORTS = {
         "SymbolRefAttr TypeAttr UnitAttr"
     ),
     "bridges.syntax": "parse_ir print_ir read_ir",
+    "bridges.xdsl_pass": "module_pass",
     "definitions": "OpDefinition",
     "diagnostics": "Diagnostic Place RegraftError",
     "drivers.conversion": "analyze_conversion apply_conversion apply_one_shot",
@@ -62,6 +63,7 @@ if TYPE_CHECKING:
         print_ir as print_ir,
         read_ir as read_ir,
     )
+    from regraft.runtime.bridges.xdsl_pass import module_pass as module_pass
     from regraft.runtime.definitions import OpDefinition as OpDefinition
     from regraft.runtime.diagnostics import (
         Diagnostic as Diagnostic,

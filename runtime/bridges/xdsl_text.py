@@ -19,6 +19,7 @@ from xdsl.printer import Printer
 from xdsl.universe import Universe
 from xdsl.utils.exceptions import ParseError
 
+from regraft.runtime.bridges.xdsl_terms import reason
 from regraft.runtime.diagnostics import Place, RegraftError, Source, note
 
 _RESULTS_AND_NAME = re.compile(r"(?:%[^=]*=\s*)?([\w.$]*)")
@@ -126,7 +127,7 @@ def _parse(context: Context, source: Source) -> builtin.ModuleOp:
         raise _refusal("read", place, error.msg) from None
     except Exception as error:
         place = source.place(parser.pos if parser else 0)
-        raise _refusal("read", place, _reason(error)) from None
+        raise _refusal("read", place, reason(error)) from None
 
 
 def _verify(module: builtin.ModuleOp, source: Source) -> None:
@@ -139,8 +140,8 @@ def _verify(module: builtin.ModuleOp, source: Source) -> None:
                 op.verify(verify_nested_ops=False)
             except Exception as cause:
                 place = _place(op) or Place(source.name)
-                raise _refusal("verify", place, _reason(cause)) from None
-        raise _refusal("verify", Place(source.name), _reason(error)) from None
+                raise _refusal("verify", place, reason(cause)) from None
+        raise _refusal("verify", Place(source.name), reason(error)) from None
 
 
 def _print(
@@ -157,7 +158,7 @@ def _print(
         printer.print_metadata(context.loaded_dialects)
     except Exception as error:
         place = _place(printer.current or module)
-        raise _refusal("print", place, _reason(error)) from None
+        raise _refusal("print", place, reason(error)) from None
     return stream.getvalue() + "\n"
 
 
@@ -184,12 +185,6 @@ def _place(op: Operation) -> Place | None:
     return Place(location.filename.data, location.line.data, location.column.data)
 
 
-def _reason(error: Exception) -> str:
-    if isinstance(error, RecursionError):
-        return "it nests too deeply"
-    return " ".join(str(error).split()) or type(error).__name__
-
-
-def _refusal(verb: str, place: Place | None, reason: str) -> RegraftError:
+def _refusal(verb: str, place: Place | None, why: str) -> RegraftError:
     hint = note("if this is valid MLIR, pass --mlir-opt PROGRAM to use that instead")
-    return RegraftError.at(place, f"xDSL cannot {verb} this: {reason}", hint)
+    return RegraftError.at(place, f"xDSL cannot {verb} this: {why}", hint)
