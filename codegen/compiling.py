@@ -10,7 +10,7 @@ import warnings
 from collections.abc import Callable, Iterable
 from functools import cache as once
 from types import CodeType
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from regraft.runtime import cache
 from regraft.runtime.diagnostics import Diagnostic, RegraftError, Source
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 PathName = str | os.PathLike[str]
 OnWarning = Callable[[Diagnostic], object]
+Language = Literal["python", "pdl"]
 
 
 class RuleWarning(UserWarning):
@@ -40,6 +41,13 @@ class Settings(NamedTuple):
         return cls(folders, os.fspath(tblgen) if tblgen else None)
 
 
+class Compiled(NamedTuple):
+    """`files` were read to make `text`. The first is the rule file."""
+
+    text: str
+    files: tuple[str, ...]
+
+
 def compile_file(
     path: PathName,
     *,
@@ -49,7 +57,7 @@ def compile_file(
 ) -> str:
     """The Python module for the rule file at `path`. Nothing in the file is run."""
     settings = Settings.of(include_dirs, tblgen)
-    return compile_source(Source.read(path), settings, on_warning)
+    return compile_source(Source.read(path), settings, on_warning).text
 
 
 def compile_text(
@@ -62,18 +70,27 @@ def compile_text(
 ) -> str:
     """The Python module for the rules in `text`, as if in a file called `name`."""
     settings = Settings.of(include_dirs, tblgen)
-    return compile_source(Source(text, name), settings, on_warning)
+    return compile_source(Source(text, name), settings, on_warning).text
 
 
 def compile_source(
-    source: Source, settings: Settings, on_warning: OnWarning | None
-) -> str:
+    source: Source,
+    settings: Settings,
+    on_warning: OnWarning | None,
+    language: Language = "python",
+) -> Compiled:
     """The formatted module for `source`."""
+    program = check_source(source, settings, to_run=language == "python")
+    if language == "pdl":
+        from regraft.codegen.pdl import emit_pdl
+
+        text, diagnostics = emit_pdl(program)
+        _warn(diagnostics, on_warning)
+        return Compiled(text, program.files)
     from regraft.codegen.emit import emit_python
 
-    program = check_source(source, settings, to_run=True)
     _warn(program.diagnostics, on_warning)
-    return emit_python(program, tidy=True)
+    return Compiled(emit_python(program, tidy=True), program.files)
 
 
 def check_source(source: Source, settings: Settings, *, to_run: bool) -> Program:

@@ -1,0 +1,219 @@
+"""From one checked rule to the body of a `pdl.pattern`."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+
+from regraft.codegen.pdl.ops import PDL_TYPES, PdlOp, in_order, print_body
+from regraft.codegen.pdl.refusals import NoPdlForm, describe
+from regraft.codegen.pdl.values import Values, located
+from regraft.dsl import terms
+from regraft.dsl.definitions import OpDef
+from regraft.dsl.kinds import OP, TYPE, VALUES
+from regraft.dsl.model import (
+    Action,
+    Bind,
+    Build,
+    Condition,
+    Edit,
+    Function,
+    Native,
+    Rule,
+    Same,
+    Search,
+    Test,
+    terms_of,
+)
+from regraft.dsl.terms import Apply, Call, Const, Term, Var
+from regraft.runtime.diagnostics import Diagnostic
+from regraft.runtime.functions.registry import builtins
+
+_EDITS = {"materialize": "constant"}
+
+
+def pattern_body(
+    rule: Rule, definitions: Mapping[str, OpDef]
+) -> tuple[list[str], list[Diagnostic]]:
+    """The lines and the warnings. Raises NoPdlForm."""
+    values = Values(rule, definitions)
+    return _Pattern(rule, values).lines(), values.warnings
+
+
+class _Pattern:
+    def __init__(self, rule: Rule, values: Values) -> None:
+        self._rule = rule
+        self._values = values
+        self._ops: list[PdlOp] = []
+
+    def lines(self) -> list[str]:
+        rule, values = self._rule, self._values
+        for condition in rule.match.conditions:
+            with located(condition.span):
+                self._condition(condition)
+        matched = [values.one(op.variable).op for op in rule.match.ops]
+        self._prepared()
+        values.late = True
+        for action in rule.actions:
+            with located(action.span):
+                self._action(action)
+        root = values.one(rule.parameters[0])
+        self._keep(matched, root.op)
+        return list(print_body([*matched, *self._ops], root))
+
+    def _keep(self, matched: list[PdlOp], root: PdlOp) -> None:
+        """PDL refuses a matched op that nothing uses, so give it a use with no effect."""
+        ordered = in_order([*matched, *self._ops])
+        used = {root, *(handle.op for op in ordered for handle in op.inputs)}
+        for op in matched:
+            if op not in used:
+                results = PdlOp("results", True, "", op.results).define(VALUES)
+                self._ops.append(PdlOp("range", True, "", [results]))
+                self._ops[-1].define(VALUES, "unused")
+
+    def _condition(self, condition: Condition) -> None:
+        """Conditions of shape only spell out the matched ops, which PDL takes whole."""
+        match condition:
+            case Search(_, Apply("both_orders" | "if")):
+                raise NoPdlForm("'commutative'", why="write a rule for each order")
+            case Search():
+                raise NoPdlForm("'in'")
+            case Same(shape=False):
+                raise NoPdlForm("'is'")
+            case Same() | Test(shape=True):
+                for part in (p for t in terms_of(condition) for p in terms.subterms(t)):
+                    if isinstance(part, Apply):
+                        if part.primitive in ("regions", "successors"):
+                            raise NoPdlForm(describe(part))
+            case Bind(variable, Call(Native() as native, arguments)):
+                self._ops.append(self._values.call(native, arguments, variable))
+            case Bind(_, Apply("attribute")):
+                raise NoPdlForm("an optional attribute")
+            case Bind():
+                self._values.many(condition.variable)
+            case Test():
+                self._test(condition)
+
+    def _test(self, test: Test) -> None:
+        values = self._values
+        holds, negated = test.condition, False
+        while isinstance(holds, Apply) and holds.primitive == "not":
+            holds, negated = holds.arguments[0], not negated
+        match holds:
+            case Apply("is_present", (Var() as answer,)) if answer in values.computed:
+                return
+            case Call(Native() as native, arguments):
+                made = values.call(native, arguments, None)
+            case _ if found := _ods_constraint(test, holds):
+                name, subject = found
+                if not negated and self._settle(holds):
+                    return
+                made = values.native(name, (subject,))
+            case Apply("==", (Apply("name"), _)) if not negated and self._settle(holds):
+                return
+            case Apply("or", (Apply("not", (Apply("is_present"),)), _)):
+                raise NoPdlForm("an optional attribute")
+            case _:
+                why = "PDL's only conditions are calls of native constraints"
+                raise NoPdlForm(describe(test.condition), why=why)
+        made.negated = negated
+        self._ops.append(made)
+
+    def _settle(self, holds: Term) -> bool:
+        """If `holds` fixes a type or an op's name, write that into the match."""
+        match holds:
+            case Apply("==", (Apply("name", (subject,)), Const(value))):
+                op = self._values.one(subject).op
+            case Apply("==", (Var() as subject, Const(value))) if subject.kind == TYPE:
+                op = self._values.one(subject).op
+            case _:
+                return False
+        if op.name not in ("operation", "type") or op.detail not in ("", str(value)):
+            return False
+        op.detail = str(value)
+        return True
+
+    def _prepared(self) -> None:
+        """What the rewrite section adds to the conditions."""
+        rule, values = self._rule, self._values
+        own = {id(condition) for condition in rule.match.conditions}
+        # The tests that two variables differ stand at the edit that needs them.
+        edits = {action.span for action in rule.actions}
+        for step in (step for step in rule.steps if id(step) not in own):
+            match step:
+                case Test(
+                    Apply(
+                        "==",
+                        (Apply("len", (Apply("results", (op,)),)), Const(int(count))),
+                    ),
+                    shape=True,
+                ):
+                    values.count_results(values.one(op), count)
+                case Test(shape=False) if step.span not in edits:
+                    with located(step.span):
+                        self._test(step)
+                case Bind(variable, value) if variable in values.computed:
+                    if variable.kind.plain not in PDL_TYPES:
+                        raise NoPdlForm(describe(value), step.span)
+
+    def _action(self, action: Action) -> None:
+        values = self._values
+        match action:
+            case Build():
+                self._build(action)
+            case Bind(variable, Call(Native() as native, arguments)):
+                self._ops.append(values.call(native, arguments, variable))
+            case Bind(variable):
+                values.computed[variable] = action
+            case Edit("check_erasable"):
+                pass
+            case Edit("erase" | "replace", (op, *new)):
+                handles = [handle for term in new for handle in values.many(term)]
+                name = "replace" if handles else "erase"
+                self._ops.append(PdlOp(name, True, "", [values.one(op), *handles]))
+            case Edit(verb):
+                raise NoPdlForm(f"'{_EDITS.get(verb, verb.partition('_')[0])}'")
+
+    def _build(self, build: Build) -> None:
+        values = self._values
+        for what in ("regions", "successors"):
+            if terms.elements(getattr(build, what)) != ():
+                raise NoPdlForm(f"building an op that has {what}")
+        made = PdlOp("operation", True, build.name, values.many(build.operands))
+        for entry in (*build.properties, *build.attributes):
+            if entry.value is not None:
+                made.attributes[entry.name] = values.one(entry.value)
+        if not self._left_to_mlir(build.types):
+            made.types = values.many(build.types)
+        values.known[build.variable] = made.define(OP, build.variable.name)
+        self._ops.append(made)
+
+    def _left_to_mlir(self, types: Term) -> bool:
+        """Whether `types` come from an op whose own types only C++ can infer."""
+        for part in terms.subterms(types):
+            match part:
+                case Apply("item" | "only", (items, *_)) | Call(_, (items, *_)):
+                    if terms.elements(items) == ():
+                        return True
+                case Var() if bind := self._values.computed.get(part):
+                    if self._left_to_mlir(bind.value):
+                        return True
+        return False
+
+
+def _ods_constraint(test: Test, holds: Term) -> tuple[str, Term] | None:
+    """The name and the subject, if `test` is of a constraint from a `.td` file.
+
+    The checker writes out what such a constraint means. Its name is left in the words.
+    """
+    match holds:
+        case Call(Function(name, parameters, span=span), arguments):
+            # Only one that was never written in a rule file has no place for a parameter.
+            return (
+                (name, arguments[0]) if [p.span for p in parameters] == [span] else None
+            )
+    words = re.fullmatch(r"(\w+)(?: \(.*\))? holds|not (\w+)\(\w+\)", test.text, re.S)
+    if not words or (name := words[1] or words[2]) in builtins():
+        return None
+    subjects = test.found if isinstance(test.found, tuple) else (test.found,)
+    return (name, subjects[0]) if len(subjects) == 1 else None
