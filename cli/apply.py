@@ -88,6 +88,12 @@ class _Tracer(Listener):
     help="Keep dead ops, unreachable blocks and equal constants.",
 )
 @click.option("--trace", is_flag=True, help="Report each rule that applies.")
+@click.option(
+    "--why",
+    metavar="LINE",
+    type=click.IntRange(min=1),
+    help="Say why each rule applies or not to the ops at this line of INPUT.",
+)
 @rule_options
 @ir_options
 def apply(
@@ -103,6 +109,7 @@ def apply(
     max_rewrites: int | None,
     no_cleanup: bool,
     trace: bool,
+    why: int | None,
     reading: RuleOptions,
     ir: IrOptions,
 ) -> None:
@@ -130,7 +137,16 @@ def apply(
 
     def rewrite(module: Operation) -> Mapping[str, int]:
         shared: dict[str, Any] = {"max_rewrites": max_rewrites, "progress": job.count}
-        listener = _Tracer() if trace else None
+        listener: Listener | None = _Tracer() if trace else None
+        if why is not None and why in job.lines:
+            from regraft.cli.why import Question, Why
+
+            converting = driver != "greedy"
+            question = Question(
+                why, rules, converting, fold, not no_cleanup, ir.mlir_opt
+            )
+            listener = Why(question, listener)
+            listener.explain(module, job.source)
         if driver == "greedy":
             return runtime.apply_greedy(
                 module,
@@ -145,7 +161,7 @@ def apply(
             ops = runtime.analyze_conversion(
                 module, rules, driver=driver, fold=fold, **shared
             )
-            report(*map(_legalizable, ops))
+            job.report(*map(_legalizable, ops))
             return {}
         convert = (
             runtime.apply_one_shot if driver == "one-shot" else runtime.apply_conversion

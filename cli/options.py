@@ -54,6 +54,8 @@ class IrOptions(NamedTuple):
     print_locations: bool
     mlir_opt: str | None
     stats: str | None
+    split_input_file: bool
+    verify_diagnostics: bool
 
 
 def _group(name: str, bundle: Any, options: Sequence[Decorator]) -> Decorator:
@@ -128,6 +130,16 @@ ir_options = _group(
             "--stats",
             metavar="FILE",
             help="Write timings, and how often each rule applied, as JSON.",
+        ),
+        click.option(
+            "--split-input-file",
+            is_flag=True,
+            help="Treat each part between `// -----` markers as a file of its own.",
+        ),
+        click.option(
+            "--verify-diagnostics",
+            is_flag=True,
+            help="Succeed just if the diagnostics are those of `expected-*` comments.",
         ),
     ],
 )

@@ -83,7 +83,7 @@ def transform(
             rules,
             script=script,
             entry_point=entry_point,
-            on_remark=report,
+            on_remark=job.report,
             on_print=lambda text: report(text.rstrip("\n")),
             progress=job.count,
         ).applied

@@ -64,5 +64,5 @@ def _canonical(module: Operation) -> str:
 def _diff(expected: str, actual: str) -> str:
     if expected == actual:
         return ""
-    sides = [without_module(text).splitlines() for text in (expected, actual)]
-    return "\n".join(unified_diff(*sides, "expected", "actual", lineterm=""))
+    old, new = (without_module(text).splitlines() for text in (expected, actual))
+    return "\n".join(unified_diff(old, new, "expected", "actual", lineterm=""))

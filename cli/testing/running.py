@@ -17,7 +17,7 @@ from regraft.codegen.modules import import_natives, run_code
 from regraft.dsl import tree
 from regraft.dsl.testing_model import RuleTest
 from regraft.runtime import Listener, Operation, Rule, RuleSet, place_of
-from regraft.runtime.bridges.syntax import Bridge, print_custom, read_source
+from regraft.runtime.bridges.syntax import Bridge, read_source
 from regraft.runtime.diagnostics import Diagnostic, RegraftError, Source, note
 from regraft.runtime.text import print_ir
 
@@ -27,6 +27,7 @@ _DRIVERS: dict[str, Callable[..., object]] = {
     "one-shot": runtime.apply_one_shot,
     "transform": runtime.run_transform,
 }
+_NO_OUTCOME = "does not say what to expect; `regraft test --update` writes this in"
 
 
 class Outcome(NamedTuple):
@@ -133,7 +134,7 @@ class Suite:
         bridge: Bridge | None,
     ) -> None:
         node = verdict.test.node
-        text = print_custom(after, bridge, False) if bridge else print_ir(after)
+        text = _printed(after, bridge)
         written = place_of(before.location)
         if written is None or not written.line:
             text = without_module(text)
@@ -159,7 +160,17 @@ class Suite:
             verdict.differs("changes its input", changes, update)
 
 
-_NO_OUTCOME = "does not say what to expect; `regraft test --update` writes this in"
+def _printed(result: Operation, bridge: Bridge | None) -> str:
+    """`result` in the syntax of the input. A bridge prints only what it finds valid."""
+    if bridge is None:
+        return print_ir(result)
+    try:
+        return bridge.to_custom(print_ir(result, locations=True), False)
+    except RegraftError as error:
+        hint = note(
+            f"{bridge.name} has no part in a test whose input is in generic form"
+        )
+        raise RegraftError([*error.diagnostics, hint]) from None
 
 
 def _judge_error(verdict: Verdict, error: RegraftError) -> None:
