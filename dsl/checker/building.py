@@ -95,7 +95,7 @@ def _open_name(body: Body, node: tree.Expr) -> tree.Name | None:
     """The variable that `node` is, if it stands for result types yet to be inferred."""
     if isinstance(node, tree.Declare):
         return node.name
-    entry = body.scope.lookup(node.text) if isinstance(node, tree.Name) else None
+    entry = body.lookup(node) if isinstance(node, tree.Name) else None
     if entry and isinstance(entry.meaning, Var) and entry.meaning in body.open_types:
         assert isinstance(node, tree.Name)
         return node

@@ -59,7 +59,7 @@ def _callee(body: Body, node: tree.Constraint | tree.Helper) -> Callable | None:
     if isinstance(node, tree.Helper):
         return helpers.define_inline(body, node)
     name = node.name.text
-    entry = body.scope.lookup(name)
+    entry = body.lookup(node.name)
     meaning = entry.meaning if entry else None
     ours = name in kinds.NAMED or name == "List"
     if ours and not isinstance(meaning, Helper):

@@ -9,6 +9,7 @@ from typing import Literal, TypeVar
 
 from regraft.dsl import terms, tree
 from regraft.dsl.bindings import excerpt
+from regraft.dsl.checker.host import Host
 from regraft.dsl.checker.op_table import OpTable
 from regraft.dsl.checker.report import Refused, Report, refuse
 from regraft.dsl.checker.scope import Entry, Meaning, Scope
@@ -49,6 +50,7 @@ class Unit:
     ops: OpTable
     scope: Scope
     to_run: bool
+    host: Host
     # The dialects that have a materializer.
     materialized: set[str] = field(default_factory=set)
     ods: dict[str, Function | Native] = field(default_factory=dict)
@@ -178,6 +180,14 @@ class Body:
         if isinstance(meaning, Var) and not meaning.named and meaning in self.own:
             meaning.name, meaning.named = name.text, True
         self.scope.entries[name.text] = Entry(meaning, name.span, -1)
+        self.lookup(name)
+
+    def lookup(self, name: tree.Name) -> Entry | None:
+        """What `name` means. The host hears of it, unless a call is being expanded."""
+        entry = self.scope.lookup(name.text)
+        if entry and not self.callers:
+            self.unit.host.resolved(name, entry)
+        return entry
 
     def fail(self, refused: Refused) -> None:
         self.failed = True

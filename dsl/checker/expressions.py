@@ -119,7 +119,7 @@ def literal(node: tree.MlirLiteral) -> Const:
 def _name(body: Body, node: tree.Name) -> Entity:
     if node.text == "_":
         raise refuse(node.span, "'_' needs a constraint, as in '_: Value'")
-    entry = body.scope.lookup(node.text)
+    entry = body.lookup(node)
     if entry is None:
         hint = did_you_mean(node.text, body.scope.names())
         raise refuse(node.span, f"undefined name '{node.text}'{hint}")

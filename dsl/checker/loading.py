@@ -20,7 +20,6 @@ from regraft.dsl.checker.report import refuse
 from regraft.dsl.checker.scope import Entry, Faulty, Helper, OpName, RuleName, Scope
 from regraft.dsl.checker.transforms import Transforms
 from regraft.dsl.definitions import Imported, OdsConstraint, OpDef
-from regraft.dsl.parser import parse_file
 from regraft.runtime.diagnostics import Source
 
 # What this file of MLIR's declares is built in.
@@ -83,10 +82,11 @@ class Loader:
         file = Found(source.name, os.path.basename(source.name), library=False)
         self._members[os.path.realpath(source.name)] = []
         self._load(source, _Context(file, top, top.names))
+        self.unit.host.loaded(self)
 
     def _load(self, source: Source, context: _Context) -> None:
         self.labels[source] = context.file.label
-        file, errors = parse_file(source)
+        file, errors = self.unit.host.parse(source)
         self.trees[source] = file
         for error in errors:
             self.unit.report.add(error)
@@ -196,6 +196,7 @@ class Loader:
         if node.path == _BUILT_IN:
             return
         file = self.finder.find(node, context.file)
+        self.unit.host.included(node, file.path)
         key = os.path.realpath(file.path)
         members = context.group.members
         if key in self._members:
@@ -214,10 +215,12 @@ class Loader:
         before = len(members)
         scope = self._outer if file.library else context.group.names
         inner = _Context(file, context.group, scope, "", context.depth + 1)
-        self._load(Source.read(file.path), inner)
+        self._load(self.unit.host.read(file.path), inner)
         self._members[key] = list(dict.fromkeys(members[before:]))
 
     def _import_dialect(self, node: tree.ImportDialect) -> None:
+        if node.quoted and not self.unit.host.may_import(node):
+            return
         from regraft.dsl.xdsl_dialects import import_dialect
 
         imported = import_dialect(node.name, node.quoted, node.span.place)

@@ -22,7 +22,7 @@ def op_names(body: Body, written: tuple[tree.Name, ...]) -> tuple[str, ...]:
     """The names in `op<...>`, with those of an op table filled in."""
 
     def resolve(name: tree.Name) -> str:
-        entry = body.scope.lookup(name.text)
+        entry = body.lookup(name)
         meaning = entry.meaning if entry else None
         found = meaning if isinstance(meaning, OpName) else name
         body.unit.ops.check_name(found.text, found.span)

@@ -26,7 +26,7 @@ TRAITS = (
 
 
 def define(body: Body, node: tree.OpDeclaration) -> OpDef:
-    entry = body.scope.lookup(node.name.text)
+    entry = body.lookup(node.name)
     meaning = entry.meaning if entry else None
     name = meaning.text if isinstance(meaning, OpName) else node.name.text
     if "." not in name:

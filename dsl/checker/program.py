@@ -8,6 +8,7 @@ from functools import partial
 from regraft.dsl import tree
 from regraft.dsl.checker import calls, helpers, op_declarations, rules, type_rules
 from regraft.dsl.checker.context import Body, Unit
+from regraft.dsl.checker.host import Host
 from regraft.dsl.checker.includes import Finder
 from regraft.dsl.checker.loading import GroupDraft, Loader, Placed
 from regraft.dsl.checker.op_table import OpTable
@@ -27,6 +28,7 @@ def check(
     include_dirs: Sequence[str] = (),
     tblgen: str | None = None,
     to_run: bool = False,
+    host: Host | None = None,
 ) -> Program:
     """The sound rules of `source`, and a diagnostic for every fault.
 
@@ -34,7 +36,8 @@ def check(
     """
     report = Report()
     imported = Scope(calls.builtin_scope(), local=False)
-    unit = Unit(report, OpTable(report), Scope(imported, local=False), to_run)
+    scope = Scope(imported, local=False)
+    unit = Unit(report, OpTable(report), scope, to_run, host or Host())
     loader = Loader(unit, Finder(source.name, include_dirs), tblgen)
     with room_to_recurse(), paused_collector():
         loader.load(source)

@@ -130,7 +130,7 @@ def guard(body: Body, node: tree.Expr) -> None:
 
 
 def _is_plain_constraint(body: Body, name: tree.Name) -> bool:
-    entry = body.scope.lookup(name.text)
+    entry = body.lookup(name)
     if (
         body.section != "match"
         or entry is None
