@@ -13,6 +13,7 @@ from regraft.cli.apply import apply
 from regraft.cli.check import check
 from regraft.cli.compile import compile_
 from regraft.cli.fmt import fmt
+from regraft.cli.lsp import lsp
 from regraft.cli.terminal import report
 from regraft.cli.test import test
 from regraft.cli.transform import transform
@@ -20,7 +21,7 @@ from regraft.runtime.diagnostics import Diagnostic, RegraftError
 
 
 @click.group(
-    commands=[apply, check, compile_, fmt, test, transform],
+    commands=[apply, check, compile_, fmt, lsp, test, transform],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="regraft", message="%(prog)s %(version)s")
