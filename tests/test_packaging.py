@@ -1,22 +1,27 @@
 """An installed regraft works away from the checkout. Run by `make test-packaging`."""
 
+import os
 import shutil
 import subprocess
 import sys
 import tomllib
 import zipfile
+from itertools import takewhile
 
 import pytest
+
+from tests.test_docs import blocks_of
 
 pytestmark = pytest.mark.packaging
 
 PACKAGES = ("cli", "codegen", "dsl", "runtime")
 
 
-def run(*command, cwd):
+def run(*command, cwd, status=0):
+    """What the command prints; if it is meant to fail, its messages too."""
     done = subprocess.run(command, cwd=cwd, capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout
+    assert done.returncode == status, done.stdout + done.stderr
+    return done.stdout + done.stderr if status else done.stdout
 
 
 @pytest.fixture(scope="module")
@@ -50,16 +55,29 @@ def test_the_wheel_holds_the_four_folders_and_nothing_else(wheel, repository):
     assert names == {f"regraft/{name}" for name in sources}
 
 
+def install(folder, *requirements):
+    """The bin folder of a new venv."""
+    run(sys.executable, "-m", "venv", "venv", cwd=folder)
+    run(folder / "venv/bin/pip", "install", "--no-compile", *requirements, cwd=folder)
+    return folder / "venv/bin"
+
+
+@pytest.fixture(scope="module")
+def installed(wheel, tmp_path_factory):
+    """One venv for the tests of entry points, with the wheel and tools to build others."""
+    return install(
+        tmp_path_factory.mktemp("user"), wheel, "build", "hatchling", "editables"
+    )
+
+
 @pytest.mark.parametrize("route", ["wheel", "git"])
 def test_an_installation_runs_the_demo(route, request, repository, tmp_path):
     if route == "wheel":
-        requirement = request.getfixturevalue("wheel")
+        programs = request.getfixturevalue("installed")
     else:
-        requirement = f"git+{repository.as_uri()}"
-    run(sys.executable, "-m", "venv", "venv", cwd=tmp_path)
-    run(tmp_path / "venv/bin/pip", "install", "--no-compile", requirement, cwd=tmp_path)
+        programs = install(tmp_path, f"git+{repository.as_uri()}")
     demo = shutil.copytree(repository / "examples/demo", tmp_path / "demo")
-    regraft = tmp_path / "venv/bin/regraft"
+    regraft = programs / "regraft"
 
     run(regraft, "compile", "rules.pdll", "-o", "rules.py", cwd=demo)
     for rules in ("rules.py", "rules.pdll"):
@@ -73,3 +91,74 @@ def version_of(repository):
     return tomllib.loads((repository / "pyproject.toml").read_text())["project"][
         "version"
     ]
+
+
+@pytest.fixture
+def manual(repository):
+    """The language, options and text of each block of the page on building."""
+    return [
+        (language, options, text.replace("/path/to/regraft", str(repository)))
+        for _, language, options, text in blocks_of(repository / "docs/building.md")
+    ]
+
+
+def first(manual, wanted):
+    return next(text for language, _, text in manual if language == wanted)
+
+
+@pytest.fixture
+def package(manual, tmp_path):
+    """A folder with the files that the page shows before its first commands."""
+    folder = tmp_path / "package"
+    for _, options, text in takewhile(lambda block: block[0] != "sh", manual):
+        (folder / options["file"]).parent.mkdir(parents=True, exist_ok=True)
+        (folder / options["file"]).write_text(text)
+    return folder
+
+
+def test_the_manual_leads_from_a_rule_to_an_installed_pass(
+    manual, package, installed, monkeypatch
+):
+    monkeypatch.setenv("PATH", str(installed), prepend=os.pathsep)
+    printed = run("sh", "-ec", first(manual, "sh"), cwd=package)
+    assert printed.endswith(first(manual, "text"))
+    # The wheel came from the sdist, so nothing here can have stood in for its module.
+    assert not (package / "src/cancel/rules.py").exists()
+
+
+def test_an_editable_install_has_the_modules(manual, package, installed):
+    run(installed / "pip", "install", "--no-build-isolation", "-e", ".", cwd=package)
+    assert run(installed / "python", "use.py", cwd=package) == first(manual, "text")
+
+
+def test_textx_knows_the_language(installed, tmp_path):
+    textx, regraft = installed / "textx", installed / "regraft"
+    (tmp_path / "inc").mkdir()
+    (tmp_path / "inc/a.pdll").write_text("Pattern A => erase op<t.a>;")
+    (tmp_path / "b.pdll").write_text('#include "a.pdll"')
+    run(textx, "check", "inc/a.pdll", cwd=tmp_path)
+    err = run(textx, "check", "b.pdll", cwd=tmp_path, status=1)
+    assert "b.pdll:1:1: error: cannot find 'a.pdll'" in err
+    for target, name in [("python", "b.py"), ("pdl", "b.pdl.mlir")]:
+        options = ["--target", target, "--include-dirs", "inc"]
+        run(textx, "generate", "b.pdll", *options, cwd=tmp_path)
+        ours = run(regraft, "compile", "b.pdll", "-x", target, "-Iinc", cwd=tmp_path)
+        assert (tmp_path / name).read_text() == ours
+
+
+def test_pre_commit_runs_the_hooks(manual, repository, tmp_path, monkeypatch):
+    monkeypatch.setenv("PRE_COMMIT_HOME", str(tmp_path / "home"))
+    commit = run("git", "rev-parse", "HEAD", cwd=repository).strip()
+    folder = tmp_path / "project"
+    run("git", "init", folder, cwd=tmp_path)
+    config = first(manual, "yaml").replace("COMMIT", f'"{commit}"')
+    (folder / ".pre-commit-config.yaml").write_text(config)
+    rules = folder / "rules.pdll"
+    command = [sys.executable, "-m", "pre_commit", "run", "--files", rules.name]
+
+    rules.write_text("Pattern  A=>erase x ;")
+    run("git", "add", ".", cwd=folder)
+    assert "rules.pdll:1:20: error: " in run(*command, cwd=folder, status=1)
+    assert rules.read_text() == "Pattern A => erase x;\n"
+    rules.write_text("Pattern A => erase op<t.a>;\n")
+    assert run(*command, cwd=folder).count("Passed") == 2

@@ -84,7 +84,11 @@ def print_body(ops: Iterable[PdlOp], root: Handle) -> Iterator[str]:
     printer = _Printer()
     yield from (printer.line(op) for op in ordered if not op.late)
     yield f"pdl.rewrite {printer.names[root]} {{"
-    yield from (f"  {printer.line(op)}" for op in ordered if op.late)
+    edits = [printer.line(op) for op in ordered if op.late]
+    for line, following in zip(edits, [*edits[1:], ""], strict=False):
+        # Without attributes to end it, MLIR reads the next name as one more operand.
+        is_open = line.startswith("pdl.replace") and line.endswith(")")
+        yield f"  {line} {{}}" if is_open and following.startswith("%") else f"  {line}"
     yield "}"
 
 
