@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 
 import click
 
@@ -13,26 +12,27 @@ from regraft.cli.streams import read_input
 from regraft.cli.terminal import report
 from regraft.runtime import Operation
 from regraft.runtime.bridges.syntax import read_source
-from regraft.runtime.diagnostics import RegraftError, note
+from regraft.runtime.diagnostics import Diagnostic, RegraftError, note
 
 
-@contextmanager
-def _explaining_syntax() -> Iterator[None]:
+class _ScriptJob(Job):
+    """Its input may hold a script."""
+
+    def report(self, *diagnostics: Diagnostic) -> None:
+        super().report(*map(_explain_syntax, diagnostics))
+
+
+def _explain_syntax(fault: Diagnostic) -> Diagnostic:
     """Say what to do when it is a script's custom syntax that xDSL refuses."""
-    try:
-        yield
-    except RegraftError as error:
-        first, *others = error.diagnostics
-        source = first.place and first.place.source
-        refused = first.message.startswith("xDSL cannot read")
-        if not (refused and source and "transform." in source.text):
-            raise
-        hint = note(
-            "xDSL reads little of the transform dialect's custom syntax; "
-            "give the script in generic form, or use --mlir-opt"
-        )
-        first = first._replace(notes=(*first.notes, hint))
-        raise RegraftError([first, *others]) from None
+    source = fault.place and fault.place.source
+    refused = fault.message.startswith("xDSL cannot read")
+    if not (refused and source and "transform." in source.text):
+        return fault
+    hint = note(
+        "xDSL reads little of the transform dialect's custom syntax; "
+        "give the script in generic form, or use --mlir-opt"
+    )
+    return fault._replace(notes=(*fault.notes, hint))
 
 
 @click.command()
@@ -52,7 +52,6 @@ def _explaining_syntax() -> Iterator[None]:
 )
 @rule_options
 @ir_options
-@_explaining_syntax()
 def transform(
     rules_path: str,
     input_path: str,
@@ -70,12 +69,15 @@ def transform(
 
     if [rules_path, input_path, script_path].count("-") > 1:
         raise click.UsageError("only one of the files can be standard input")
-    job = Job(ir)
+    job = _ScriptJob(ir)
     with job.phase("load", "loading the rules"):
         rules = reading.load(rules_path)
         script = None
         if script_path is not None:
-            script = read_source(read_input(script_path), ir.mlir_opt)[0]
+            try:
+                script = read_source(read_input(script_path), ir.mlir_opt)[0]
+            except RegraftError as error:
+                raise RegraftError(map(_explain_syntax, error.diagnostics)) from None
 
     def rewrite(module: Operation) -> Mapping[str, int]:
         return run_transform(
