@@ -21,6 +21,7 @@ _DECLARATIONS = words(
 _STATEMENTS = words(
     "let where replace rewrite erase return fold set unset move inline with op attr type"
 )
+_STEPS = words("find apply for try annotate defining_op merge remark results")
 _BEFORE_NAME = words("let for Constraint Rewrite Function")
 
 
@@ -78,7 +79,8 @@ def _choices(analysis: Analysis, tokens: list[Token], dotted: bool) -> list[Symb
     if before == ":":
         own = [Symbol(name, "kind") for name in names]
     else:
-        own = [Symbol(word, "keyword") for word in sorted(_STATEMENTS)]
+        keywords = _STATEMENTS | _STEPS if in_transform else _STATEMENTS
+        own = [Symbol(word, "keyword") for word in sorted(keywords)]
         own += _variables(analysis, levels) + steps
     # A variable hides a built-in function of the same name.
     visible = {symbol.name: symbol for symbol in symbols.file_wide(analysis) + own}

@@ -183,6 +183,7 @@ def test_completion_in_a_line_that_does_not_parse(editor, line, offered, withhel
         ("Pat$", "Pattern"),
         ("for G in [arith.addi, $", "arith.muli"),
         ("TransformOp toy.more(mine: Ops) { toy.$", "toy.idle"),
+        ("TransformOp toy.more(mine: Ops) { mer$", "merge"),
         ("Function F(n: Int) -> Int => $", "n"),
         ("Test T with fires($", "Drop"),
         ("// op<$", None),
