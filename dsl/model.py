@@ -175,6 +175,7 @@ Role = Literal[
     "conversion",
     "materialization",
     "retype",
+    "semantics",
 ]
 
 
@@ -234,6 +235,7 @@ class Program:
     cacheable: bool
     trees: Mapping[Source, File]
     tests: tuple[RuleTest, ...] = ()
+    semantics: Mapping[str, Rule] = field(default_factory=dict)
 
     @property
     def failed(self) -> bool:

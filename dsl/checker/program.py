@@ -6,7 +6,14 @@ from collections.abc import Sequence
 from functools import partial
 
 from regraft.dsl import tree
-from regraft.dsl.checker import calls, helpers, op_declarations, rules, type_rules
+from regraft.dsl.checker import (
+    calls,
+    helpers,
+    op_declarations,
+    rules,
+    semantics,
+    type_rules,
+)
 from regraft.dsl.checker.context import Body, Unit
 from regraft.dsl.checker.host import Host
 from regraft.dsl.checker.includes import Finder
@@ -59,12 +66,14 @@ def check(
         loader.cacheable,
         loader.trees,
         tests=tests,
+        semantics=checker.semantics,
     )
 
 
 class _Checker:
     def __init__(self, loader: Loader) -> None:
         self.materializers: list[Rule] = []
+        self.semantics: dict[str, Rule] = {}
         self._loader = loader
         self._unit = loader.unit
         self._rules: dict[Placed, Rule] = {}
@@ -135,6 +144,8 @@ class _Checker:
             ):
                 title = anonymous(rules.title("Materialize", dialect.text))
                 self.materializers.append(rules.check_materializer(body, node, title))
+            case tree.Semantics() as node, _:
+                semantics.declare(body, node, self.semantics)
             case tree.Transform(name=written) as node, _:
                 if written.text in self._loader.transforms.declared:
                     self._loader.transforms.get(written.text, node.span)

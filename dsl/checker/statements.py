@@ -34,10 +34,13 @@ def poison(body: Body, node: tree.Node) -> None:
             body.scope.entries.setdefault(part.name.text, Entry(Faulty()))
 
 
-def returning(body: Body, node: tree.Helper) -> tuple[Entity | None, tree.Span]:
+def returning(
+    body: Body, node: tree.Helper | tree.Semantics
+) -> tuple[Entity | None, tree.Span]:
     """Check the statements of a helper. Gives what it returns, and where."""
     assert isinstance(node.body, tree.Body)
-    nodes, name = node.body.statements, node.name.span if node.name else node.span
+    title = node.subject if isinstance(node, tree.Semantics) else node.name
+    nodes, name = node.body.statements, title.span if title else node.span
     if node.body.arrow:
         if isinstance(nodes[0], tree.Evaluate):
             return expressions.entity(body, nodes[0].value), nodes[0].value.span
