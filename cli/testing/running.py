@@ -6,6 +6,7 @@ import os
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Literal, NamedTuple
 
 from regraft import runtime
@@ -25,7 +26,9 @@ _DRIVERS: dict[str, Callable[..., object]] = {
     "greedy": runtime.apply_greedy,
     "conversion": runtime.apply_conversion,
     "one-shot": runtime.apply_one_shot,
-    "transform": runtime.run_transform,
+    "transform": partial(
+        runtime.run_transform, on_remark=lambda _: None, on_print=lambda _: None
+    ),
 }
 _NO_OUTCOME = "does not say what to expect; `regraft test --update` writes this in"
 
@@ -78,7 +81,15 @@ class Suite:
     """A checked rule file. Nothing in it is run before its first test is."""
 
     def __init__(self, path: str, reading: RuleOptions, mlir_opt: str | None) -> None:
-        self.program = check_source(Source.read(path), reading.settings, to_run=True)
+        # Tests run from any folder, so `import dialect` also looks beside the file.
+        folder = os.path.abspath(os.path.dirname(path))
+        sys.path.append(folder)
+        try:
+            self.program = check_source(
+                Source.read(path), reading.settings, to_run=True
+            )
+        finally:
+            sys.path.pop(len(sys.path) - 1 - sys.path[::-1].index(folder))
         self._natives = reading.natives
         self._mlir_opt = mlir_opt
         self._groups: dict[str, RuleSet] = {}
