@@ -135,7 +135,11 @@ class Suite:
     def _read(self, text: tree.Name) -> tuple[Operation, Bridge | None]:
         quotes = 3 if text.span.text.startswith('"""') else 1
         start = text.span.source.place(text.span.start + quotes)
-        return read_source(excerpt(text.text, start), self._mlir_opt)
+        source = excerpt(text.text, start)
+        if text.text != text.span.text[quotes:-quotes]:
+            # With escapes, its lines and columns are not those of the file.
+            source = Source(text.text, f"{start}: <string>")
+        return read_source(source, self._mlir_opt)
 
     def _judge_result(
         self,

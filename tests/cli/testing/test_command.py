@@ -84,6 +84,7 @@ LOWER = "rules(Lower), driver(one_shot)"
         (block(COPY, "", "never(Drop)"), "r.pdll:8:6: note: it applies to this", False),
         (block('"t.a"(%u) : (i8) -> ()', 'error "%u";'), "7:7: error: undefined", False),
         (block("\narith.nothing"), "r.pdll:8:1: error: xDSL cannot read", False),
+        ('Test T { input "\\n\\n%"; }', "r.pdll:6:17: <string>:3:", False),
         (block(STOP), "r.pdll:8:1: error: 'func.return' ", False),
     ],
 )  # fmt: skip
