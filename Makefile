@@ -3,6 +3,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 PACKAGES := cli codegen dsl runtime
+RULE_FOLDERS := benchmarks dsl/std examples
 
 # A strict editable install is a tree of links, one a file, which mypy can follow. It
 # is made again when a file comes or goes, since the stamp's name then changes.
@@ -32,12 +33,14 @@ test-packaging: install
 lint: install
 	$(BIN)/ruff check .
 	$(BIN)/black --check --quiet --diff .
+	$(BIN)/regraft fmt --check $(RULE_FOLDERS)
 	MYPYPATH=$$(echo build/__editable__.regraft-*) $(BIN)/mypy $(addprefix -p regraft.,$(PACKAGES))
 	$(BIN)/lint-imports
 
 format: install
 	$(BIN)/ruff check --fix-only --quiet .
 	$(BIN)/black --quiet .
+	$(BIN)/regraft fmt $(RULE_FOLDERS)
 
 install: $(DEV_TOOLS) $(INSTALLED)
 
