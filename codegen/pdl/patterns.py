@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
+from pathlib import Path
 
+from regraft import dsl
 from regraft.codegen.pdl.ops import PDL_TYPES, PdlOp, in_order, print_body
 from regraft.codegen.pdl.refusals import NoPdlForm, describe
 from regraft.codegen.pdl.values import Values, located
@@ -26,9 +28,11 @@ from regraft.dsl.model import (
     terms_of,
 )
 from regraft.dsl.terms import Apply, Call, Const, Term, Var
+from regraft.dsl.tokens import tokenize
 from regraft.runtime.diagnostics import Diagnostic
 from regraft.runtime.functions.registry import builtins
 
+_STD = Path(dsl.__file__).with_name("std")
 _EDITS = {"materialize": "constant"}
 
 
@@ -153,7 +157,9 @@ class _Pattern:
                     with located(step.span):
                         self._test(step)
                 case Bind(variable, value) if variable in values.computed:
-                    if variable.kind.plain not in PDL_TYPES:
+                    # What the author computes can fail the rule, even if it is unused.
+                    is_call = variable.named and isinstance(value, Call)
+                    if is_call or variable.kind.plain not in PDL_TYPES:
                         raise NoPdlForm(describe(value), step.span)
 
     def _action(self, action: Action) -> None:
@@ -183,22 +189,26 @@ class _Pattern:
         for entry in (*build.properties, *build.attributes):
             if entry.value is not None:
                 made.attributes[entry.name] = values.one(entry.value)
-        if not self._left_to_mlir(build.types):
+        try:
             made.types = values.many(build.types)
+        except NoPdlForm:
+            if not _mlir_infers_types(build, values.definition((build.name,))):
+                raise
         values.known[build.variable] = made.define(OP, build.variable.name)
         self._ops.append(made)
 
-    def _left_to_mlir(self, types: Term) -> bool:
-        """Whether `types` come from an op whose own types only C++ can infer."""
-        for part in terms.subterms(types):
-            match part:
-                case Apply("item" | "only", (items, *_)) | Call(_, (items, *_)):
-                    if terms.elements(items) == ():
-                        return True
-                case Var() if bind := self._values.computed.get(part):
-                    if self._left_to_mlir(bind.value):
-                        return True
+
+def _mlir_infers_types(build: Build, definition: OpDef | None) -> bool:
+    """Whether the rule leaves the result types to an op that MLIR knows."""
+    file = definition.place.file if definition and definition.place else ""
+    if not file.endswith(".td") and Path(file).parent != _STD:
         return False
+    depth = 0
+    for token in tokenize(build.span.text):
+        depth += (token.text in ("(", "{")) - (token.text in (")", "}"))
+        if token.text == "->" and not depth:
+            return False
+    return True
 
 
 def _ods_constraint(test: Test, holds: Term) -> tuple[str, Term] | None:

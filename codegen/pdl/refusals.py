@@ -63,4 +63,4 @@ def describe(term: Term) -> str:
             return f"the operator '{primitive}'"
         case Call(callee) if callee.name == "at":
             return _PRIMITIVES["item"]
-    return f"computing this '{term.kind}'"
+    return f"an expression of type '{term.kind}'"

@@ -180,11 +180,11 @@ class Values:
                 return self._item(self.many(items), index)
         raise NoPdlForm(describe(term))
 
-    def _definition(self, names: tuple[str, ...]) -> OpDef | None:
+    def definition(self, names: tuple[str, ...]) -> OpDef | None:
         return self._definitions.get(names[0]) if len(names) == 1 else None
 
     def _has_one_result(self, op: Handle) -> bool:
-        definition = self._definition((op.op.detail,))
+        definition = self.definition((op.op.detail,))
         return definition is not None and definition.has_one_result
 
     def _matched(self, op: MatchedOp) -> Handle:
@@ -212,7 +212,7 @@ class Values:
         self, op: MatchedOp, items: tuple[Term, ...] | None, kind: Kind
     ) -> list[Handle]:
         """The operands of `op`, or if `kind` is that of types, its result types."""
-        definition = self._definition(op.names)
+        definition = self.definition(op.names)
         side: Side = "operands" if kind == VALUES else "results"
         segments = definition is not None and has_segments(definition, side)
         if items is None:
@@ -238,7 +238,7 @@ class Values:
     def _results(self, term: Term, owner: Term) -> Handle:
         """`term`, which picks results of the op `owner`."""
         op = self.one(owner)
-        definition = self._definition(owner.kind.ops)
+        definition = self.definition(owner.kind.ops)
         segments = bool(definition and definition.result_segments)
         name, index = "results", None
         picked = term

@@ -94,6 +94,11 @@ RULES = {
         #include "mlir/Dialect/Arith/IR/ArithOps.td"
         Pattern => replace op<t.c>(op<t.a>.0, _: Value) {n = n: Attr} with op<t.d>(op<arith.constant> {value = n});
     """,
+    **{f"types that MLIR infers, with {include}": f"""
+            #include "{include}"
+            Rewrite Less(x: Value, y: Value) -> Op => op<arith.cmpi>(x, y) {{predicate = attr<"2 : i64">}};
+            Pattern => replace op<t.c>(x: Value<type<"i32">>, y: Value) with op<t.d>(Less(x, y));
+        """ for include in ("mlir/Dialect/Arith/IR/ArithOps.td", "std/arith.pdll")},
     "constrained types": """
         #include "ops.td"
         Pattern => replace op<t.c>(x: Value<_: I32>, _: Value) {n = _: Attr<type<"i16">>} with x;
@@ -194,6 +199,9 @@ def test_benefits_stay_as_written_unless_they_tie(export):
         ('Pattern => replace op<arith.addi> with constant(attr<"1 : i32">);', "constant", "'constant'"),
         ("Pattern { let r = op<t.a>(x: Value); x is op<t.b>; erase r; }", "op<t.b>", "'is'"),
         ("Pattern { let r = op<t.a>; rewrite r with { set r {k}; }; }", "set", "'set'"),
+        ("Pattern => replace op<t.a> -> (t: Type) with op<arith.addi>(op<t.b> -> (t), op<t.b> -> (t)) -> (element_type(t));", "op<arith", "the function 'element_type'"),
+        ("Op t.e(x: Value) -> (r: Type = element_type(type_of(x))); Pattern => replace op<t.a>(x: Value) with op<t.e>(x);", "op<t.e>", "the function 'element_type'"),
+        ("Pattern { let r = op<t.a> -> (t: Type); rewrite r with { let e = element_type(t); erase r; }; }", "element_type", "the function 'element_type'"),
         ("Fold => fold op<t.a>(x: Value) to x;", "Fold", "a Fold"),
         ("illegal dialect t;", "illegal", "a legality rule"),
         ("Rules G { Pattern => erase op<t.a>; }", "Pattern", "the separate group 'G'"),
