@@ -71,8 +71,8 @@ def _users(reference: str, place: Place) -> tuple[Dialect, list[str]]:
     module_name, _, name = reference.partition(":")
     if not all(part.isidentifier() for part in (*module_name.split("."), name)):
         raise RegraftError.at(place, f'expected "module:Name", not "{reference}"')
-    folder = os.getcwd()
-    sys.path.insert(0, folder)
+    working, beside = os.getcwd(), os.path.abspath(os.path.dirname(place.file))
+    sys.path[:0] = [working, beside]
     try:
         importlib.invalidate_caches()
         module = importlib.import_module(module_name)
@@ -80,7 +80,8 @@ def _users(reference: str, place: Place) -> tuple[Dialect, list[str]]:
         message = f"cannot import '{module_name}': {type(error).__name__}: {error}"
         raise RegraftError.at(place, message, *_origin(error)) from None
     finally:
-        sys.path.remove(folder)
+        sys.path.remove(working)
+        sys.path.remove(beside)
     dialect = getattr(module, name, None)
     if not isinstance(dialect, Dialect):
         names = [key for key, item in vars(module).items() if isinstance(item, Dialect)]

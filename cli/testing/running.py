@@ -81,15 +81,7 @@ class Suite:
     """A checked rule file. Nothing in it is run before its first test is."""
 
     def __init__(self, path: str, reading: RuleOptions, mlir_opt: str | None) -> None:
-        # Tests run from any folder, so `import dialect` also looks beside the file.
-        folder = os.path.abspath(os.path.dirname(path))
-        sys.path.append(folder)
-        try:
-            self.program = check_source(
-                Source.read(path), reading.settings, to_run=True
-            )
-        finally:
-            sys.path.pop(len(sys.path) - 1 - sys.path[::-1].index(folder))
+        self.program = check_source(Source.read(path), reading.settings, to_run=True)
         self._natives = reading.natives
         self._mlir_opt = mlir_opt
         self._groups: dict[str, RuleSet] = {}
