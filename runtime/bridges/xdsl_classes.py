@@ -28,20 +28,31 @@ class OpClass:
     def __init__(self, cls: type[xdsl.Operation]) -> None:
         self.create = cls.create
         self._properties: frozenset[str] | None = None
+        self._required: list[str] = []
         self._defaults: Named = {}
         self._segments: dict[str, Sequence[object]] = {}
         if issubclass(cls, irdl.IRDLOperation):
             definition = cls.get_irdl_definition()
             self._properties = frozenset(definition.properties)
             for name, part in (definition.attributes | definition.properties).items():
+                if isinstance(part, irdl.OptionalDef):
+                    continue
+                self._required.append(name)
                 if part.default_value is not None:
-                    if not isinstance(part, irdl.OptionalDef):
-                        self._defaults[name] = part.default_value
+                    self._defaults[name] = part.default_value
             for option in definition.options:
                 if isinstance(option, irdl.AttrSizedSegments):
                     groups = getattr(definition, _SEGMENTS[option.attribute_name])
                     self._segments[option.attribute_name] = [g for _, g in groups]
-        self.has_segments = bool(self._segments)
+        # By the `id`s of the mappings, which the ops of one rule share.
+        self._arranged: dict[tuple[int, int], tuple[Named, Named]] = {}
+
+    def arrange_new(self, op: Operation, terms: Terms) -> tuple[Named, Named]:
+        """`arrange` for a built op. The answer is shared, and `create` copies it."""
+        key = id(op.attributes), id(op.properties)
+        if self._segments or key not in self._arranged:
+            self._arranged[key] = self.arrange(op, terms, {})
+        return self._arranged[key]
 
     def arrange(self, op: Operation, terms: Terms, kept: Named) -> tuple[Named, Named]:
         """The attributes and properties for `op`. Those in `kept` need not cross."""
@@ -58,6 +69,9 @@ class OpClass:
                 or sum(given.get_values()) != count
             ):
                 named[name] = DenseArrayBase.from_list(i32, _sizes(name, groups, count))
+        for name in self._required:
+            if name not in named:
+                raise Refused(f"no '{name}', which its class requires")
         declared = op.properties if self._properties is None else self._properties
         attributes: Named = {}
         properties: Named = {}

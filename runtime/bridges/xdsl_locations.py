@@ -5,7 +5,6 @@ An op's location here is its number among the `owners`, as an offset in `Origins
 
 from __future__ import annotations
 
-from contextlib import suppress
 from functools import cached_property
 from io import StringIO
 from typing import cast
@@ -14,7 +13,6 @@ from xdsl import ir as xdsl
 from xdsl.dialects import builtin
 from xdsl.printer import Printer
 
-from regraft.runtime.attributes import Attribute
 from regraft.runtime.bridges.xdsl_terms import Terms
 from regraft.runtime.diagnostics import Place, Source
 from regraft.runtime.locations import Location, Offset, as_attribute, place_of
@@ -47,9 +45,10 @@ class Origins(Source):
     @cached_property
     def _printed(self) -> tuple[Source, dict[xdsl.Operation, int]]:
         printer = _NotingPrinter()
-        # A dialect's printer may fail. The ops before that still have their places.
-        with suppress(Exception):
+        try:
             printer.print_op(self._module)
+        except Exception:  # A dialect's printer has failed, or recursed too far.
+            printer.starts.clear()
         return Source(printer.text.getvalue(), _PRINTED), printer.starts
 
     def back(self, location: Location) -> builtin.LocationAttr:
@@ -66,18 +65,18 @@ class Origins(Source):
                     seen.add(key)
                     pending += item[::-1]
             elif item is not None:
-                member = self._leaf(item)
+                if isinstance(item, Offset) and item.source is self:
+                    member: xdsl.Attribute = self.owners[item].location
+                else:
+                    member = self._terms.back(as_attribute(item))
                 if type(member) is not builtin.UnknownLoc:
                     members[member] = None
         self._members[id(location)] = members
+        if not members:
+            return builtin.UNKNOWN_LOC
         if len(members) > 1:
             return builtin.FusedLoc(builtin.ArrayAttr(members), builtin.NoneAttr())
-        return cast("builtin.LocationAttr", next(iter(members), builtin.UNKNOWN_LOC))
-
-    def _leaf(self, location: Offset | Attribute) -> xdsl.Attribute:
-        if isinstance(location, Offset) and location.source is self:
-            return self.owners[location].location
-        return self._terms.back(as_attribute(location))
+        return cast("builtin.LocationAttr", next(iter(members)))
 
 
 class _NotingPrinter(Printer):

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from itertools import chain
 from sys import intern
 from typing import Final, TypeAlias
 
@@ -24,6 +25,9 @@ OpState: TypeAlias = tuple[xdsl.Operation, list[Value], Named, Named]
 """An op's original, and its first operands, attributes and properties."""
 BlockState: TypeAlias = tuple[xdsl.Block, list[Value], list[xdsl.Operation]]
 """A block's original, its first arguments, and the original's ops."""
+_TheirNamed: TypeAlias = dict[str, xdsl.Attribute]
+_Kind: TypeAlias = tuple[_TheirNamed, _TheirNamed, str, Named, Named]
+"""An original's properties and attributes; its copy's name, attributes and properties."""
 
 _allocate = object.__new__
 
@@ -40,7 +44,8 @@ class Mirror:
         self.values: dict[Value, xdsl.SSAValue] = {}
         self.successors: dict[Operation, tuple[Block, ...]] = {}
         self._offset = offsets_in(self.origins)
-        self._names: dict[type[xdsl.Operation], str] = {}
+        # That of the latest op of each class, which the next one mostly shares.
+        self._kinds: dict[type[xdsl.Operation], _Kind] = {}
         # By the `id` of the original, since xDSL's hash is a Python call.
         self._copies: dict[int, Value] = {}
         self._block_copies: dict[int, Block] = {}
@@ -59,25 +64,36 @@ class Mirror:
             operands += map(self._used, theirs.operands)
             op.set_operands(operands)
 
+    def release(self, live: Iterable[Operation]) -> None:
+        """Break the copy's cycles. That is cheaper than the collector finding them."""
+        for op in chain(live, self.ops):
+            op.results = ()
+            op.operands.clear()
+            op.parent = op.prev = op.next = op.seed_of = None
+        self.origins.owners.clear()
+
     def _fill(self, block: Block, originals: list[xdsl.Operation]) -> None:
         """Copy ops into a block. The constructors are inline, as this runs for each."""
-        copies, values, states, names = self._copies, self.values, self.ops, self._names
-        types, owners, offset = self.terms.types, self.origins.owners, self._offset
+        copies, values, states, kinds = self._copies, self.values, self.ops, self._kinds
+        type_of, owners, offset = self.terms.type, self.origins.owners, self._offset
         previous = None
         start = len(owners)
         owners += originals
         for number, theirs in enumerate(originals, start):
             op = _allocate(Operation)
-            attributes = theirs.attributes
-            name = names.get(type(theirs))
-            if name is None:
-                name, attributes = self._name(theirs)
-            op.name = name
-            op.attributes = named = (
-                self._named(attributes) if attributes else NO_ATTRIBUTES
-            )
-            given = theirs.properties
-            op.properties = properties = self._named(given) if given else NO_ATTRIBUTES
+            kind = kinds.get(type(theirs))
+            try:
+                if (
+                    kind is None
+                    or kind[0] != theirs.properties
+                    or kind[1] != theirs.attributes
+                ):
+                    kind = None
+            except Exception:  # An attribute may hold what cannot be compared.
+                kind = None
+            _, _, op.name, named, properties = kind or self._kind(theirs)
+            op.attributes = named
+            op.properties = properties
             op.location = offset(number)
             op.parent = block
             op.prev = previous
@@ -101,10 +117,9 @@ class Mirror:
             results: list[Value] = []
             for result in theirs.results:
                 value = copies[id(result)] = _allocate(Value)
-                kind = result.type
-                value.type = types.get(id(kind)) or self.terms.type(kind)
+                value.type = type_of(result.type)
                 value.op = op
-                value.index = len(results)
+                value.index = result.index
                 value.uses = {}
                 values[value] = result
                 results.append(value)
@@ -117,19 +132,19 @@ class Mirror:
             previous = op
         block.last = previous
 
-    def _name(self, op: xdsl.Operation) -> tuple[str, dict[str, xdsl.Attribute]]:
-        """The name of an op, and its attributes other than that."""
+    def _kind(self, op: xdsl.Operation) -> _Kind:
+        name, attributes = op.name, op.attributes
         if isinstance(op, UnregisteredOp):
-            rest = {k: v for k, v in op.attributes.items() if k != NAME_KEY}
-            return intern(op.op_name.data), rest
-        self._names[type(op)] = name = intern(op.name)
-        return name, op.attributes
+            name = op.op_name.data
+            attributes = {k: v for k, v in attributes.items() if k != NAME_KEY}
+        ours = self._named(attributes), self._named(op.properties)
+        kind = self._kinds[type(op)] = op.properties, op.attributes, intern(name), *ours
+        return kind
 
-    def _named(self, theirs: dict[str, xdsl.Attribute]) -> Named:
-        known, ours = self.terms.attributes, {}
-        for name, value in theirs.items():
-            ours[name] = known.get(id(value)) or self.terms.attribute(value)
-        return ours
+    def _named(self, theirs: _TheirNamed) -> Named:
+        if not theirs:
+            return NO_ATTRIBUTES
+        return {name: self.terms.attribute(value) for name, value in theirs.items()}
 
     def _regions(self, op: Operation, theirs: xdsl.Operation) -> tuple[Region, ...]:
         """The regions of an op, with their blocks still to be filled."""

@@ -97,6 +97,7 @@ def module_pass(
                 mirror = Mirror(ctx, op)
                 run(mirror.root)
                 update(mirror)
+                del mirror  # Before the collector wakes, and scans it.
 
     RulePass.name = name
     return RulePass

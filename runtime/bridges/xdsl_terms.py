@@ -24,6 +24,7 @@ from regraft.runtime.types import OpaqueType, Type
 
 _T = TypeVar("_T", bound=Term)
 
+_SIGNLESS = builtin.Signedness.SIGNLESS
 _CONTAINERS = (
     builtin.ArrayAttr,
     builtin.DictionaryAttr,
@@ -47,25 +48,38 @@ class Terms:
     def __init__(self, context: Context) -> None:
         self._context = context
         # By `id`, which is many times faster than xDSL's hash.
-        self.types: dict[int, Type] = {}
-        self.attributes: dict[int, Attribute] = {}
+        self._types: dict[object, Type] = {}
+        self._attributes: dict[int, Attribute] = {}
         self._equal_types: dict[object, Type] = {}
         self._equal_attributes: dict[object, Attribute] = {}
+        self.held: list[xdsl.Attribute] = []
+        """What a printer may have made for the moment. Its `id` must stay its own."""
         self._originals: dict[Term, xdsl.Attribute] = {}
 
     def type(self, theirs: xdsl.Attribute) -> Type:
         """Our form of an xDSL type."""
-        ours = self._cross(theirs, self._equal_types, parse_type, "!")
-        self.types[id(theirs)] = ours
+        key: object
+        if type(theirs) is builtin.IntegerType:
+            # xDSL's parser makes a new object for each mention.
+            width, sign = theirs.width.data, theirs.signedness.data
+            key = width if sign is _SIGNLESS else (width, sign)
+        else:
+            key = ~id(theirs)  # Negative, so no width.
+        ours = self._types.get(key)
+        if ours is None:
+            ours = self._cross(theirs, self._equal_types, parse_type, "!")
+            self._types[key] = ours
         return ours
 
     def attribute(self, theirs: xdsl.Attribute) -> Attribute:
         """Our form of an xDSL attribute."""
-        if isinstance(theirs, xdsl.TypeAttribute):
-            ours: Attribute = TypeAttr(self.type(theirs))
-        else:
-            ours = self._cross(theirs, self._equal_attributes, parse_attribute, "#")
-        self.attributes[id(theirs)] = ours
+        ours = self._attributes.get(id(theirs))
+        if ours is None:
+            if isinstance(theirs, xdsl.TypeAttribute):
+                ours = TypeAttr(self.type(theirs))
+            else:
+                ours = self._cross(theirs, self._equal_attributes, parse_attribute, "#")
+            self._attributes[id(theirs)] = ours
         return ours
 
     def _cross(
@@ -154,6 +168,7 @@ class _MemberPrinter(Printer):
         self._terms = terms
 
     def print_attribute(self, attribute: xdsl.Attribute) -> None:
+        self._terms.held.append(attribute)
         self.print_string(str(self._terms.attribute(attribute)))
 
 

@@ -6,7 +6,7 @@ that can fail happens there. Committing then touches only what differs.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from functools import cache
 from typing import TYPE_CHECKING
 
 from xdsl import ir as xdsl
@@ -23,6 +23,9 @@ if TYPE_CHECKING:
 
     _NewArguments = dict[Value, tuple[xdsl.Attribute, LocationAttr]]
 
+# Setting one operand is the cheaper way, but it copies all the others.
+_FEW_OPERANDS = 8
+
 
 def update(mirror: Mirror) -> None:
     """Carry the edits over, using the mirror up. An error leaves the module alone."""
@@ -30,24 +33,26 @@ def update(mirror: Mirror) -> None:
     try:
         plan.compare()
     except BaseException:
-        for op in plan.built:
+        for op in plan.built.values():
             op.drop_all_references()
         raise
     plan.commit()
+    mirror.release(plan.twins)
 
 
 class _Update:
     def __init__(self, mirror: Mirror) -> None:
-        self.built: list[xdsl.Operation] = []
+        self.built: dict[Operation, xdsl.Operation] = {}
         self._mirror = mirror
         self._terms = mirror.terms
         self._values = mirror.values
+        self._describe = cache(OpClass)
         self._classes: dict[str, OpClass] = {}
-        self._ops: dict[Operation, xdsl.Operation] = {}
+        self.twins: dict[Operation, xdsl.Operation] = {}
         self._blocks: dict[Block, xdsl.Block] = {}
         self._pending: list[tuple[Region, xdsl.Region]] = []
         # What differs.
-        self._operands: dict[Operation, None] = {}
+        self._operands: dict[Operation, object] = {}
         self._named: list[tuple[xdsl.Operation, Named, Named]] = []
         self._successors: list[Operation] = []
         self._arguments: list[tuple[Block, _NewArguments]] = []
@@ -77,7 +82,7 @@ class _Update:
                 if state is None or ops != state[2]:
                     self._block_ops.append((twin, ops))
         for op, successors in self._mirror.successors.items():
-            if op.successors != successors and op in self._ops:
+            if op.successors != successors and op in self.twins:
                 self._successors.append(op)
 
     def _compare_block(self, block: Block) -> xdsl.Block:
@@ -93,7 +98,7 @@ class _Update:
         self, op: Operation | None, block: xdsl.Block | None
     ) -> list[xdsl.Operation]:
         """The twins of `op` and of those after it, which belong in `block`."""
-        states, twins, found = self._mirror.ops, self._ops, []
+        states, twins, found = self._mirror.ops, self.twins, []
         try:
             while op is not None:
                 state = states.pop(op, None)
@@ -131,7 +136,7 @@ class _Update:
             for name, value in {**attributes, **properties}.items()
             if op.get_attr(name) is value
         }
-        new = OpClass(type(theirs)).arrange(op, self._terms, kept)
+        new = self._describe(type(theirs)).arrange(op, self._terms, kept)
         if NAME_KEY in theirs.attributes:
             new[0][NAME_KEY] = theirs.attributes[NAME_KEY]
         self._named.append((theirs, *new))
@@ -139,11 +144,11 @@ class _Update:
     def _build(self, op: Operation) -> xdsl.Operation:
         values, back = self._values, self._terms.back
         kind = self._classes.get(op.name) or self._class_of(op)
-        attributes, properties = kind.arrange(op, self._terms, {})
+        attributes, properties = kind.arrange_new(op, self._terms)
         types = [back(result.type) for result in op.results]
         location = self._mirror.origins.back(op.location)
         try:
-            operands = [values[value] for value in op.operands]
+            operands = [*map(values.__getitem__, op.operands)]
             self._operands.pop(op, None)
         except KeyError:
             operands = []  # One is defined later.
@@ -155,15 +160,15 @@ class _Update:
                 properties=properties,
                 attributes=attributes,
                 location=location,
-                regions=[xdsl.Region() for _ in op.regions],
+                regions=[xdsl.Region() for _ in op.regions] if op.regions else (),
             )
         except Exception as error:
             raise Refused(f"a class that refuses it: {reason(error)}") from error
-        self.built.append(theirs)
+        self.built[op] = theirs
         if op.successors:
             self._successors.append(op)
-        for value, result in zip(op.results, theirs.results, strict=True):
-            self._bind(value, result)
+        for result in theirs.results:
+            self._bind(op.results[result.index], result)
         return theirs
 
     def _bind(self, value: Value, theirs: xdsl.SSAValue) -> None:
@@ -171,7 +176,7 @@ class _Update:
         if (former := self._values.get(value)) is not None:
             if former.name_hint is not None:
                 theirs.name_hint = former.name_hint
-            self._operands.update(dict.fromkeys(value.uses))
+            self._operands |= value.uses
         self._values[value] = theirs
 
     def _class_of(self, op: Operation) -> OpClass:
@@ -189,7 +194,7 @@ class _Update:
                     "ops (--allow-unregistered-dialect)"
                 ),
             )
-        self._classes[op.name] = kind = OpClass(cls)
+        self._classes[op.name] = kind = self._describe(cls)
         return kind
 
     # Committing.
@@ -204,9 +209,10 @@ class _Update:
         self._place_blocks()
         for block, ops in self._block_ops:
             _place_ops(block, ops)
-        self._set_operands()
+        for op in self._operands:
+            self._set_operands(op)
         for op in self._successors:
-            self._ops[op].successors = [self._blocks[b] for b in op.successors]
+            self.twins[op].successors = [self._blocks[b] for b in op.successors]
         for theirs, attributes, properties in self._named:
             theirs.attributes, theirs.properties = attributes, properties
         # Their blocks are empty by now, so this does not recurse.
@@ -246,23 +252,23 @@ class _Update:
         for region, blocks in self._region_blocks:
             region.add_block(blocks)
 
-    def _set_operands(self) -> None:
-        values, built = self._values, set(map(id, self.built))
-        for op in self._operands:
-            theirs = self._ops[op]
-            operands = [values[value] for value in op.operands]
-            _pass_names(theirs.operands, operands, built)
-            theirs.operands = operands
-
-
-def _pass_names(
-    before: Sequence[xdsl.SSAValue], after: Sequence[xdsl.SSAValue], built: set[int]
-) -> None:
-    """Name built results after the erased ones that they replace, as xDSL does."""
-    for old, new in zip(before, after, strict=False):
-        if old is not new and old.name_hint is not None and new.name_hint is None:
-            if id(new.owner) in built and old.owner.parent is None:
-                new.name_hint = old.name_hint
+    def _set_operands(self, op: Operation) -> None:
+        values, theirs = self._values, self.twins[op]
+        operands = theirs.operands
+        former = [*iter(operands)]
+        if len(former) == len(op.operands):
+            for index, value in enumerate(op.operands):
+                old, new = former[index], values[value]
+                if old is not new:
+                    # A built result is named after the one it replaces, as in xDSL.
+                    if old.name_hint is not None and new.name_hint is None:
+                        if value.op in self.built and old.owner.parent is None:
+                            new.name_hint = old.name_hint
+                    if len(former) <= _FEW_OPERANDS:
+                        operands[index] = new
+            if len(former) <= _FEW_OPERANDS:
+                return
+        theirs.operands = [values[value] for value in op.operands]
 
 
 def _place_ops(block: xdsl.Block, ops: list[xdsl.Operation]) -> None:
