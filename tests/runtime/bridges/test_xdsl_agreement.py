@@ -75,10 +75,10 @@ def agree(text, rules, driver, assert_same_ir):
     try:
         DRIVERS[driver](expected, rules())
     except RegraftError as error:
-        things = objects(module)
+        things, said = objects(module), error.diagnostics[0].message
         with pytest.raises(RegraftError) as caught:
             made().apply(ctx, module)
-        assert caught.value.diagnostics[0].message == error.diagnostics[0].message
+        assert caught.value.diagnostics[0].message == said
         assert (objects(module), generic(module)) == (things, before)
         return False
     made().apply(ctx, module)
