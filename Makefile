@@ -28,7 +28,7 @@ test: install
 	$(BIN)/pytest -n auto $(ARGS)
 
 test-packaging: install
-	$(BIN)/pytest -m packaging tests/test_packaging.py
+	$(BIN)/pytest -m packaging
 
 lint: install
 	$(BIN)/ruff check .
