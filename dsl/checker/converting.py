@@ -27,7 +27,7 @@ from regraft.dsl.kinds import (
     VALUES,
     Kind,
 )
-from regraft.dsl.model import Bind, Edit
+from regraft.dsl.model import Bind, Edit, Same
 from regraft.dsl.terms import Apply, Term, Var
 
 
@@ -50,8 +50,39 @@ def as_converted(things: Term) -> Term:
 def named(body: Body, term: Term) -> Term:
     """What a name that was given to `term` stands for."""
     if is_active(body) and term.kind in (TYPE, TYPES) and term in body.matched:
-        return as_converted(term)
+        return as_converted(_bearer(body, term))
     return term
+
+
+def _bearer(body: Body, type: Term) -> Term:
+    """The values from which the match took `type`, or else `type` itself.
+
+    Only a value knows whether it is converted already, and what `convert v: Value` makes
+    of it. Of several, the root's results count.
+    """
+    found = [
+        values
+        for same in body.conditions
+        if isinstance(same, Same) and same.pattern is type
+        if (values := _typed_values(same.actual)) is not None
+    ]
+    if not found:
+        return type
+    values = next((v for v in found if body.root in terms.variables(v)), found[0])
+    if isinstance(values, Var):
+        return values
+    # Under a name of their own, they may be asked about after their op is gone.
+    assert isinstance(type, Var)
+    variable = body.variable(f"{type.name}_source", values.kind, type.span)
+    body.require(Bind(variable, values, type.name, type.span))
+    return variable
+
+
+def _typed_values(type: Term) -> Term | None:
+    match type:
+        case Apply("type" | "types", (values,)) if _is_value(values):
+            return values
+    return None
 
 
 def spread(type: Term) -> Term:
@@ -136,6 +167,8 @@ def _is_value(term: Term) -> bool:
 def _convert(kinds: tuple[Kind, ...], one: bool, body: Body, node: tree.Call) -> Entity:
     found = _argument(body, node, *kinds)
     if not _is_value(found):
+        if body.section == "rewrite" and not body.is_late(found):
+            found = _typed_values(found) or _bearer(body, found)
         return as_converted(found) if one else converted_types(found)
     if body.section != "rewrite":
         raise refuse(node.span, "a value can only be converted in a rewrite")

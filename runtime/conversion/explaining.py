@@ -22,12 +22,16 @@ if TYPE_CHECKING:
 _NOTES_AT_EACH_END = 20
 
 
+class NotLegalizedError(RegraftError):
+    """The rules do not suffice for this IR, though none of them is at fault."""
+
+
 def not_legalized(op: Operation, notes: list[Diagnostic]) -> RegraftError:
     if (skipped := len(notes) - 2 * _NOTES_AT_EACH_END) > 1:
         gap = note(f"({skipped} more notes are left out)")
         notes = [*notes[:_NOTES_AT_EACH_END], gap, *notes[-_NOTES_AT_EACH_END:]]
     message = f"failed to legalize operation '{op.name}'"
-    return RegraftError.at(place_of(op.location), message, *notes)
+    return NotLegalizedError.at(place_of(op.location), message, *notes)
 
 
 def why_not_legal(op: Operation, target: Target) -> Diagnostic:
@@ -94,7 +98,7 @@ def leftover_cast(cast: Operation, rewriter: CastingRewriter) -> RegraftError:
         notes.append(declined(rule, cast, answer))
     other = f"convert '{user.name}'" if kind == "source" else "convert what defines it"
     hint = f"add a `materialize {kind}` rule from {before} to {after}, or {other}"
-    return RegraftError.at(
+    return NotLegalizedError.at(
         place_of(cast.location),
         f"failed to legalize operation '{cast.name}' from {before} to {after}, "
         f"which '{user.name}' uses",

@@ -25,13 +25,15 @@ _Groups = list[Sequence[Value] | None]
 class CastingRewriter(Rewriter):
     """Bridges with a cast wherever a value and its user differ on its type."""
 
-    __slots__ = ("casts", "converting", "erasures", "signatures", "types")
+    __slots__ = ("_given", "casts", "converting", "erasures", "signatures", "types")
 
     def __init__(self, rules: RuleSet | None = None, **options: Any) -> None:
         super().__init__(rules, **options)
         self.types = TypeConverter(self)
         self.casts = Casts(self)
         self._adapts = bool(self.types.rules)
+        # Converted types that the rules would convert again, and who last asked for each.
+        self._given: dict[Type, tuple[Rule | None, Operation | None]] = {}
         self.converting = False
         """Whether a conversion runs. It meets definitions before their users."""
         self.erasures: dict[Operation, tuple[Rule | None, Operation]] = {}
@@ -40,7 +42,12 @@ class CastingRewriter(Rewriter):
         """For converted blocks, each original argument's type and what it became."""
 
     def converted_types(self, things: Iterable[Value | Type]) -> list[Type]:
-        return self.types.of_all(things)
+        types = self.types.of_all(things)
+        for type in types:
+            if self.types.one_to_one.get(type) is not type:
+                if self.types.of_type(type) != (type,):
+                    self._given[type] = self.rule, self.root
+        return types
 
     def types_legal(self, op: Operation) -> bool:
         return op in self.casts.kinds or self.types.are_legal(op)
@@ -124,7 +131,13 @@ class CastingRewriter(Rewriter):
     ) -> Operation:
         if self._adapts and not self.types.rules:
             operands = self.parts(operands)
-        return Rewriter.create(self, name, operands, *rest, **options)
+        new = Rewriter.create(self, name, operands, *rest, **options)
+        if self._given:
+            asker = self.rule, self.root
+            self.types.settle(
+                v for v in new.results if self._given.get(v.type) == asker
+            )
+        return new
 
     def _adapted(
         self, op: Operation, operands: list[Value], types: list[Type] | None
@@ -132,6 +145,16 @@ class CastingRewriter(Rewriter):
         if not self.types.rules:
             return self.parts(operands), types
         return operands, self.types.of_all(op.results) if types is None else types
+
+    def _bind_arguments(self, block: Block, values: Sequence[Value]) -> None:
+        """A converted value reaches the users of an original argument through a cast."""
+        if len(values) == len(block.arguments):
+            self._check_values(list(values))
+            values = [
+                self.casts.source([new], old, (block, block.first)) if old.uses else new
+                for old, new in zip(block.arguments, values, strict=True)
+            ]
+        super()._bind_arguments(block, values)
 
     # Replacing and erasing.
 

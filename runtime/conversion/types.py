@@ -22,6 +22,7 @@ class TypeConverter:
         self.rules = rewriter.rules.type_conversions()
         self.by_value = any(rule.by_value for rule in self.rules)
         self._by_type: dict[Type, tuple[Type, ...]] = {}
+        self._asked: set[Type] = set()
         self.one_to_one: dict[Type, Type] = {}
         """Types met so far of which every value becomes one value, and its type."""
         # Values of which the rules would say the wrong thing, were they asked.
@@ -32,7 +33,13 @@ class TypeConverter:
     def of_type(self, type: Type) -> tuple[Type, ...]:
         types = self._by_type.get(type)
         if types is None:
-            types = self._by_type[type] = self._ask(type, None)
+            if type in self._asked:
+                raise self._rewriter.error(f"to convert {type}, it converts {type}")
+            self._asked.add(type)
+            try:
+                types = self._by_type[type] = self._ask(type, None)
+            finally:
+                self._asked.remove(type)
             if len(types) == 1 and self.rules and not (self.by_value or self._decided):
                 self.one_to_one[type] = types[0]
         return types

@@ -195,3 +195,59 @@ def test_legality(convert, rule, stays):
     )
     ops = zip(module.regions[0].first.ops, attributes, strict=True)
     assert [written for op, written in ops if op.name == "t.a"] == stays
+
+
+@pytest.mark.parametrize(
+    "rewrite",
+    [
+        "op<low.a>(v) -> (t)",
+        "op<low.a>(v) -> (convertType(t))",
+        "op<low.a>(v) -> (parts(t))",
+    ],
+)
+def test_a_matched_type_is_converted_once_along_a_chain_of_patterns(
+    convert, assert_same_ir, rewrite
+):
+    rules = f"""{RULES}
+    Pattern => replace op<high.a>(v: Value<t: Type>) with op<high.b>(op<high.b>(v) -> (t));
+    Pattern => replace op<high.b>(v: Value) -> (t: Type) with {rewrite};"""
+    assert_same_ir(
+        convert(rules, program("high.a", "index")),
+        """%0 = "t.in"() : () -> i64
+        %1 = "low.a"(%0) : (i64) -> i64
+        %2 = "low.a"(%1) : (i64) -> i64
+        "t.out"(%2) : (i64) -> ()""",
+    )
+
+
+def test_a_matched_type_becomes_what_its_value_does(convert, assert_same_ir):
+    rules = """illegal dialect high; legal dialect low; retype op<t.out>;
+    convert v: Value where has_attr(defining_op(v), "small") to type<"i8">;
+    Pattern => replace op<high.a>(v: Value<t: Type>) -> (t) with op<low.a>(v) -> (t);"""
+    module = convert(rules, program("high.a", "i64", attributes="small"))
+    assert_same_ir(module, program("low.a", "i64", results=["i8"]))
+
+
+def test_a_converted_value_is_cast_for_an_inlined_block(convert):
+    rules = """illegal dialect high; convert type<"index"> to type<"i64">;
+    Pattern {
+      let root = op<high.a>(v: Value) regions(body: Region);
+      rewrite root with { inline body before root with parts(v); erase root; };
+    }"""
+    text = """%0 = "t.in"() : () -> index
+    "high.a"(%0) ({ ^a(%v: index): "t.out"(%v) : (index) -> () }) : (index) -> ()"""
+    source, user = convert(rules, text).regions[0].first.ops
+    assert user.operands == [*source.results]
+
+
+def test_a_conversion_that_asks_for_itself_is_refused(convert):
+    rules = "retype op<t.in>; convert t: Type to convertType(t);"
+    with pytest.raises(RegraftError, match="to convert i8, it converts i8"):
+        convert(rules, '%0 = "t.in"() : () -> i8')
+
+
+def test_a_rule_may_convert_the_types_inside_a_type(convert, assert_same_ir):
+    rules = f"""{RULES} retype op<t.call>;
+    convert f: Type to function_type(parts(input_types(f)), parts(result_types(f)));"""
+    module = convert(rules, program("t.call", "(complex<f32>, none) -> f16", "f16"))
+    assert_same_ir(module, program("t.call", "(f32, f32) -> f16", "f16"))
