@@ -204,8 +204,14 @@ class Table:
         roots: dict[Operation | Block, Entity] = {}
         for item in items:
             self.seal(item, Consumed(by, item))
-            roots[item if handle._kind == "Ops" else item.op or item.block] = item
-        for entity, root in self._within(roots):
+            if handle._kind == "Values":
+                roots[item.op or item.block] = item
+            elif item.regions:
+                roots[item] = item
+            else:
+                for result in item.results:
+                    self.seal(result, Consumed(by, item))
+        for entity, root in self._within(roots) if roots else ():
             self.seal(entity, Consumed(by, roots[root]))
 
     def _within(

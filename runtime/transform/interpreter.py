@@ -95,6 +95,7 @@ def _run_sequence(
     body = checker.sequence(entry)
     if kinds(body.arguments) != ["Ops"]:
         raise fault(entry, "cannot be an entry point, which takes one op handle")
+    run.payload_holds_script = run.payload.contains(entry)
     run_body(run, body, root, {})
 
 

@@ -58,6 +58,7 @@ class Run:
         progress: Progress | None,
     ) -> None:
         self.payload = payload
+        self.payload_holds_script = False
         self.rules = rules
         self.on_remark = on_remark
         self.on_print = on_print

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from typing import Any, Literal, Self
 
 from regraft.runtime.attributes import Attribute, UnitAttr
 from regraft.runtime.builder import WouldEdit
+from regraft.runtime.conversion.explaining import NotLegalizedError
 from regraft.runtime.diagnostics import RegraftError, note
 from regraft.runtime.drivers.arguments import check_choice
 from regraft.runtime.drivers.conversion import apply_conversion, apply_one_shot
@@ -15,9 +17,10 @@ from regraft.runtime.drivers.greedy import apply_greedy
 from regraft.runtime.drivers.result import Result
 from regraft.runtime.ir import Operation
 from regraft.runtime.rewriter import Rewriter
-from regraft.runtime.rules import Undefined
+from regraft.runtime.rules import Legality, Undefined
 from regraft.runtime.ruleset import RuleSet
 from regraft.runtime.transform.calls import expect, invoke
+from regraft.runtime.transform.checking import SEQUENCE
 from regraft.runtime.transform.handles import Handle, Kind, kind_of, note_on
 from regraft.runtime.transform.ops import SilenceableFailure, TransformOp
 from regraft.runtime.transform.run import DefiniteFailure, Failed, Run
@@ -196,6 +199,8 @@ class Steps:
         run, ops = self._run, self._read(handle, "Ops")
         rules = run.bind(rules)
         if driver != "greedy":
+            if run.payload_holds_script:
+                rules = _sparing_the_script(rules)
             self._drive(_CONVERSIONS[driver], ops, rules, mode=mode)
             return
         for op in ops:
@@ -225,7 +230,7 @@ class Steps:
         except RegraftError as error:
             here = (note("the rules are applied here", run.place), *run.trail())
             said = [d._replace(notes=(*d.notes, *here)) for d in error.diagnostics]
-            declined = said[0].message.startswith("failed to legalize")
+            declined = isinstance(error, NotLegalizedError)
             raise (Failed if declined else DefiniteFailure)(said) from error
         run.converged &= result.converged
         run.applied.update(result.applied)
@@ -238,6 +243,12 @@ class Steps:
     def _will_edit(self) -> None:
         if not self._op.modifies_payload:
             raise WouldEdit
+
+
+@lru_cache(maxsize=32)
+def _sparing_the_script(rules: RuleSet) -> RuleSet:
+    """A script is no part of the program, so a conversion neither enters nor minds it."""
+    return RuleSet([rules, Legality(SEQUENCE, recursive=True)], name=rules.name)
 
 
 def _passes(op: Operation, test: Callable[[Operation], bool]) -> bool:

@@ -39,7 +39,7 @@ class Tracker(Listener):
         final: dict[_Heir, _Heir] = {}
         for gone, heir in reversed(heirs.items()):
             heir = final[gone] = final.get(heir, heir)
-            if table.tracks(gone) and is_erased(gone):
+            if table.tracks(gone) and (is_erased(gone) or _is_cast(gone)):
                 table.seal(
                     gone, heir if isinstance(heir, Orphaned) else table.slot(heir)
                 )
@@ -85,6 +85,9 @@ class Tracker(Listener):
 
     def op_inserted(self, op: Operation) -> None:
         self.changed = True
+        # A block argument that is converted lives on as the result of a new cast.
+        if op.name == _CAST and op.results and self._run.table.tracks(op.results[0]):
+            self._bequeath(op.results[0], _behind_casts(op.operands))
         self.outer.op_inserted(op)
 
     def op_moved(self, op: Operation) -> None:
@@ -93,6 +96,11 @@ class Tracker(Listener):
 
     def rule_applied(self, rule: Rule, op: Operation) -> None:
         self.outer.rule_applied(rule, op)
+
+
+def _is_cast(entity: Entity) -> bool:
+    op = entity.op if isinstance(entity, Value) else None
+    return op is not None and op.name == _CAST
 
 
 def _behind_casts(values: Sequence[Value]) -> list[Value]:

@@ -86,3 +86,59 @@ def test_only_hot_functions_are_lowered(checkout):
         ["arith.constant", "arith.addi"],
     ]
     assert [remark.message for remark in remarks] == ["this function cannot be lowered"]
+
+
+SIGNATURES = """
+Rules Lower {
+  convert type<"index"> to type<"i64">;
+  convert c: Type where is_complex(c) to (element_type(c), element_type(c));
+  retype op<t.f>;
+  legal op<t.use | builtin.module>;
+}
+TransformOp t.arguments(ops: Ops) -> Values
+  python [{ return ops[0].regions[0].first.arguments }];
+TransformOp t.main(root: Ops) with modifies_payload {
+  let arguments = t.arguments(find op<t.f> in root);
+  apply Lower to root with driver(DRIVER), mode(MODE);
+  remark(arguments, "here");
+}"""
+
+
+def convert_arguments(driver, module, mode="partial"):
+    """The note on each argument of `t.f`, by a handle taken before its conversion."""
+    rules, remarks = SIGNATURES.replace("DRIVER", driver).replace("MODE", mode), []
+    run_transform(module, parse_rules(rules), on_remark=remarks.append)
+    return [remark.notes[0].message for remark in remarks]
+
+
+@pytest.mark.parametrize("driver", ["conversion", "one_shot"])
+def test_a_handle_follows_converted_block_arguments(driver):
+    module = parse_ir("""
+    "t.f"() ({
+    ^a(%a: index, %b: i1, %c: index):
+      "t.use"(%c) : (index) -> ()
+    }) : () -> ()""")
+    assert convert_arguments(driver, module) == [
+        f"value handle points to a block argument #{index} in block #0 in region #0"
+        for index in range(3)
+    ]
+    with pytest.raises(RegraftError, match="which no single value has replaced"):
+        convert_arguments(
+            driver, parse_ir('"t.f"() ({^a(%z: complex<f32>):}) : () -> ()')
+        )
+
+
+@pytest.mark.parametrize("driver", ["conversion", "one_shot"])
+def test_a_full_conversion_spares_the_script_that_runs_it(driver):
+    text = """
+    "builtin.module"() ({
+      "t.f"() ({ ^a(%a: index): }) : () -> ()
+      "transform.named_sequence"() ({
+      ^a(%root: !transform.any_op):
+        "t.main"(%root) : (!transform.any_op) -> ()
+        "transform.yield"() : () -> ()
+      }) {sym_name = "__transform_main", function_type = (!transform.any_op) -> ()} : () -> ()
+    }) {transform.with_named_sequence} : () -> ()"""
+    module = parse_ir(text)
+    assert len(convert_arguments(driver, module, "full")) == 1
+    assert print_ir(module) == print_ir(parse_ir(text.replace("index", "i64")))
