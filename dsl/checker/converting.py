@@ -60,12 +60,19 @@ def _bearer(body: Body, type: Term) -> Term:
     Only a value knows whether it is converted already, and what `convert v: Value` makes
     of it. Of several, the root's results count.
     """
-    found = [
-        values
-        for same in body.conditions
-        if isinstance(same, Same) and same.pattern is type
-        if (values := _typed_values(same.actual)) is not None
+    equals = [
+        *(
+            c.actual
+            for c in body.conditions
+            if isinstance(c, Same) and c.pattern is type
+        ),
+        *(
+            c.value
+            for c in body.conditions
+            if isinstance(c, Bind) and c.variable is type
+        ),
     ]
+    found = [values for values in map(_typed_values, equals) if values is not None]
     if not found:
         return type
     values = next((v for v in found if body.root in terms.variables(v)), found[0])

@@ -203,6 +203,7 @@ def test_legality(convert, rule, stays):
         "op<low.a>(v) -> (t)",
         "op<low.a>(v) -> (convertType(t))",
         "op<low.a>(v) -> (parts(t))",
+        "op<low.a>(v) -> (named)",
     ],
 )
 def test_a_matched_type_is_converted_once_along_a_chain_of_patterns(
@@ -210,7 +211,11 @@ def test_a_matched_type_is_converted_once_along_a_chain_of_patterns(
 ):
     rules = f"""{RULES}
     Pattern => replace op<high.a>(v: Value<t: Type>) with op<high.b>(op<high.b>(v) -> (t));
-    Pattern => replace op<high.b>(v: Value) -> (t: Type) with {rewrite};"""
+    Pattern {{
+      let root = op<high.b>(v: Value) -> (t: Type);
+      let named = type_of(root.0);
+      replace root with {rewrite};
+    }}"""
     assert_same_ir(
         convert(rules, program("high.a", "index")),
         """%0 = "t.in"() : () -> i64
