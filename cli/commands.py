@@ -17,11 +17,12 @@ from regraft.cli.lsp import lsp
 from regraft.cli.terminal import report
 from regraft.cli.test import test
 from regraft.cli.transform import transform
+from regraft.cli.verify import verify
 from regraft.runtime.diagnostics import Diagnostic, RegraftError
 
 
 @click.group(
-    commands=[apply, check, compile_, fmt, lsp, test, transform],
+    commands=[apply, check, compile_, fmt, lsp, test, transform, verify],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="regraft", message="%(prog)s %(version)s")

@@ -220,7 +220,8 @@ class Program:
     """A rule file and all that it includes.
 
     `files` were read, and `absent` were looked for. `labels` name each source in a way
-    that does not depend on the folder that the compiler ran in.
+    that does not depend on the folder that the compiler ran in. `written` has the rules
+    of all groups in the order of the text.
     """
 
     source: Source
@@ -235,6 +236,7 @@ class Program:
     cacheable: bool
     trees: Mapping[Source, File]
     tests: tuple[RuleTest, ...] = ()
+    written: tuple[Rule, ...] = ()
     semantics: Mapping[str, Rule] = field(default_factory=dict)
 
     @property

@@ -66,6 +66,7 @@ def check(
         loader.cacheable,
         loader.trees,
         tests=tests,
+        written=checker.written,
         semantics=checker.semantics,
     )
 
@@ -92,6 +93,10 @@ class _Checker:
             if any(isinstance(member.node, kinds) for member in members)
             for placed in members
         }
+
+    @property
+    def written(self) -> tuple[Rule, ...]:
+        return tuple(self._rules.values())
 
     def check_all(self) -> None:
         for placed in self._loader.placed:
