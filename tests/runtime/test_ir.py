@@ -40,7 +40,15 @@ def test_a_property_hides_an_attribute():
 
 def test_walk_and_ancestors():
     p = Program("a { b { c }; br -> next; ^next d | e }; f")
-    assert [short(op) for op in p.module.walk()[1:]] == ["a", "b", "c", "br", "d", "e", "f"]
+    assert [short(op) for op in p.module.walk()[1:]] == [
+        "a",
+        "b",
+        "c",
+        "br",
+        "d",
+        "e",
+        "f",
+    ]
     assert list(p["c"].ancestors()) == [p["b"], p["a"], p.module]
     assert [p["a"].contains(p[name]) for name in "acf"] == [True, True, False]
 

@@ -266,7 +266,17 @@ def edit_at_random(module, rewriter, rng):
         op, kind = rng.choice(module.walk()[1:]), "create"
     else:
         kind = rng.choice(
-            ["replace", "new", "uses", "operands", "erase", "hoist", "clone", "inline", "take"]
+            [
+                "replace",
+                "new",
+                "uses",
+                "operands",
+                "erase",
+                "hoist",
+                "clone",
+                "inline",
+                "take",
+            ]
         )
     values = visible_from(op)
 
