@@ -15,9 +15,16 @@ from xdsl.printer import Printer
 
 from regraft.runtime.bridges.xdsl_terms import Terms
 from regraft.runtime.diagnostics import Place, Source
-from regraft.runtime.locations import Location, Offset, as_attribute, place_of
+from regraft.runtime.locations import (
+    Location,
+    Offset,
+    as_attribute,
+    offsets_in,
+    place_of,
+)
 
 _PRINTED = "<module>"
+_UNKNOWN = builtin.UNKNOWN_LOC
 
 
 class Origins(Source):
@@ -26,6 +33,7 @@ class Origins(Source):
     def __init__(self, module: xdsl.Operation, terms: Terms) -> None:
         super().__init__("", _PRINTED)
         self.owners: list[xdsl.Operation | xdsl.BlockArgument] = []
+        self.offset = offsets_in(self)
         self._module = module
         self._terms = terms
         # By the `id` of a fusion, which the op that has it keeps alive.
@@ -53,6 +61,14 @@ class Origins(Source):
 
     def back(self, location: Location) -> builtin.LocationAttr:
         """xDSL's form of a location. A fusion leaves out repeated and unknown ones."""
+        owners = self.owners
+        # Mostly it is a few of the module's ops, to which xDSL's parser gives none.
+        for part in location if type(location) is tuple else (location,):
+            if type(part) is not self.offset or owners[part].location is not _UNKNOWN:
+                return self._fuse(location)
+        return _UNKNOWN
+
+    def _fuse(self, location: Location) -> builtin.LocationAttr:
         members: dict[xdsl.Attribute, None] = {}
         pending, seen = [location], set()
         while pending:
@@ -73,7 +89,7 @@ class Origins(Source):
                     members[member] = None
         self._members[id(location)] = members
         if not members:
-            return builtin.UNKNOWN_LOC
+            return _UNKNOWN
         if len(members) > 1:
             return builtin.FusedLoc(builtin.ArrayAttr(members), builtin.NoneAttr())
         return cast("builtin.LocationAttr", next(iter(members)))

@@ -15,7 +15,7 @@ from regraft.runtime.attributes import Attribute
 from regraft.runtime.bridges.xdsl_locations import Origins
 from regraft.runtime.bridges.xdsl_terms import Terms
 from regraft.runtime.ir import NO_ATTRIBUTES, SEVERAL, Block, Operation, Region, Value
-from regraft.runtime.locations import Location, offsets_in
+from regraft.runtime.locations import Location
 
 NAME_KEY: Final = "op_name__"
 """The attribute in which xDSL keeps the name of an unregistered op."""
@@ -43,7 +43,7 @@ class Mirror:
         self.blocks: dict[Block, BlockState] = {}
         self.values: dict[Value, xdsl.SSAValue] = {}
         self.successors: dict[Operation, tuple[Block, ...]] = {}
-        self._offset = offsets_in(self.origins)
+        self._offset = self.origins.offset
         # That of the latest op of each class, which the next one mostly shares.
         self._kinds: dict[type[xdsl.Operation], _Kind] = {}
         # By the `id` of the original, since xDSL's hash is a Python call.
@@ -57,7 +57,12 @@ class Mirror:
         self.root.unlink()
         while self._pending:
             block = self._pending.pop()
-            self._fill(block, self.blocks[block][2])
+            original, _, ops = self.blocks[block]
+            following = original.first_op
+            while following is not None:
+                ops.append(following)
+                following = following.next_op
+            self._fill(block, ops)
             self._branch(block)
         for op in self._forward:
             theirs, operands, _, _ = self.ops[op]
@@ -70,6 +75,9 @@ class Mirror:
             op.results = ()
             op.operands.clear()
             op.parent = op.prev = op.next = op.seed_of = None
+        for _, arguments, _ in self.blocks.values():
+            for argument in arguments:
+                argument.uses.clear()
         self.origins.owners.clear()
 
     def _fill(self, block: Block, originals: list[xdsl.Operation]) -> None:
@@ -156,15 +164,11 @@ class Mirror:
 
     def _block(self, theirs: xdsl.Block) -> Block:
         block = self._block_copies[id(theirs)] = Block()
-        ops, op = [], theirs.first_op
-        while op is not None:
-            ops.append(op)
-            op = op.next_op
         owners = self.origins.owners
         for argument in theirs.args:
             self._argument(block, argument, self._offset(len(owners)))
             owners.append(argument)
-        self.blocks[block] = theirs, block.arguments[:], ops
+        self.blocks[block] = theirs, block.arguments[:], []
         return block
 
     def _argument(

@@ -145,7 +145,9 @@ class _Update:
         values, back = self._values, self._terms.back
         kind = self._classes.get(op.name) or self._class_of(op)
         attributes, properties = kind.arrange_new(op, self._terms)
-        types = [back(result.type) for result in op.results]
+        types = []
+        for value in op.results:
+            types.append(back(value.type))
         location = self._mirror.origins.back(op.location)
         try:
             operands = [*map(values.__getitem__, op.operands)]
@@ -201,9 +203,16 @@ class _Update:
 
     def commit(self) -> None:
         stale = [a for plan in self._arguments for a in self._insert_arguments(*plan)]
-        erased = [state[0] for state in self._mirror.ops.values()]
         # All leave before any arrives, so that no op is ever put inside itself.
-        for theirs in erased + self._moved:
+        emptied = []
+        for theirs, _, _, _ in self._mirror.ops.values():
+            assert theirs.parent is not None
+            theirs.parent.detach_op(theirs)
+            if theirs.regions:
+                emptied.append(theirs)
+            else:
+                theirs.drop_all_references()
+        for theirs in self._moved:
             assert theirs.parent is not None
             theirs.parent.detach_op(theirs)
         self._place_blocks()
@@ -216,7 +225,7 @@ class _Update:
         for theirs, attributes, properties in self._named:
             theirs.attributes, theirs.properties = attributes, properties
         # Their blocks are empty by now, so this does not recurse.
-        for theirs in erased:
+        for theirs in emptied:
             theirs.drop_all_references()
         for argument in reversed(stale):
             argument.block.erase_arg(argument, safe_erase=False)
