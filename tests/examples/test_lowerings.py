@@ -75,7 +75,7 @@ def test_the_llvm_program_prints_what_it_does_after_mlirs_lowering(lower, llvm):
     before, after = lower("to_llvm", "--mode", "full")
     printed = execute(llvm, after, "void")
     assert printed == execute(llvm, llvm.opt(before, *TO_LLVM), "void")
-    assert printed.split() == "0 1 7 2 5 8 16 3 19 6 14 9 7500".split()
+    assert printed.replace("\n", " ") == "0 1 7 2 5 8 16 3 19 6 14 9 7500 "
 
 
 def test_no_structured_control_flow_is_left(lower):
