@@ -56,7 +56,8 @@ class FloatFormat(NamedTuple):
             raise ValueError("this float type has no negative values")
         if isinstance(value, float) and math.isinf(value):
             return self._overflow(negative)
-        magnitude = self._round(*abs(value).as_integer_ratio()) if value else 0
+        numerator, denominator = value.as_integer_ratio()
+        magnitude = self._round(abs(numerator), denominator) if value else 0
         if magnitude > self._largest:
             return self._overflow(negative)
         if not magnitude and self.specials == "minus zero":
