@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from regraft.dsl.model import Program, Rule
 from regraft.dsl.prover.arith import flag
-from regraft.dsl.prover.attributes import FLAG_NAMES
+from regraft.dsl.prover.attributes import FLAG_NAMES, Number
 from regraft.dsl.prover.confirming import confirm
 from regraft.dsl.prover.examples import Writer
 from regraft.dsl.prover.logic import (
@@ -22,7 +22,7 @@ from regraft.dsl.prover.matching import Subject
 from regraft.dsl.prover.paths import NoSuchCase, Path
 from regraft.dsl.prover.refinement import LOOSE_FLAGS, Comparison, Execution
 from regraft.dsl.prover.rewriting import Change, Rewriting
-from regraft.dsl.prover.solver import Model, Solver, holds_in
+from regraft.dsl.prover.solver import Guarded, Model, Solver, holds_in
 from regraft.dsl.prover.spaces import Space
 from regraft.dsl.prover.verdicts import Counterexample, Findings
 from regraft.runtime import functions as fn
@@ -109,8 +109,8 @@ class Trial:
         widest = max(reversed(self._types(subject)), key=fn.width)
         return str(widest), *sorted(node.name for node in subject.nodes)
 
-    def _solve(self, query: Truth) -> Model | None:
-        answer, model = self._solver.check(query)
+    def _solve(self, query: Truth, guarded: Guarded | None = None) -> Model | None:
+        answer, model = self._solver.check(query, guarded)
         if answer == "timeout":
             raise _TimedOut
         return model
@@ -133,7 +133,7 @@ class Trial:
                 found.reason = found.reason or reason
         meant = every(node.meant for node in change.built)
         broken = both(applies, meant, comparison.violation())
-        if self._solve(broken) is None:
+        if self._solve(broken, _guarded(subject)) is None:
             found.proved |= names
         elif (
             comparison.fault
@@ -153,7 +153,7 @@ class Trial:
     ) -> None:
         subject, found = rewriting.subject, self._found
         broken = both(broken, comparison.is_strict())
-        model = self._solve(broken)
+        model = self._solve(broken, _guarded(subject))
         if model is None:
             flags = ", ".join(LOOSE_FLAGS)
             found.reason = (
@@ -202,3 +202,9 @@ class Trial:
             if self._solver.is_impossible(every(facts)):
                 return step
         return path.step
+
+
+def _guarded(subject: Subject) -> Guarded | None:
+    values = (node.slot("value").value for node in subject.nodes)
+    constants = [value.bits for value in values if isinstance(value, Number)]
+    return Guarded(subject.path.condition, constants) if constants else None

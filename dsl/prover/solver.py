@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import signal
 import time
-from typing import Any, Literal, TypeAlias
+from collections.abc import Sequence
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 import z3
 
-from regraft.dsl.prover.logic import Formula, Truth, formula
+from regraft.dsl.prover.logic import Formula, Truth, both, formula, negation
 from regraft.runtime import cache
 
 Model: TypeAlias = Any
@@ -16,7 +17,16 @@ Answer = Literal["sat", "unsat", "timeout"]
 
 _GRACE_SECONDS = 2.0
 _WORTH_KEEPING_SECONDS = 0.1
-_LONGEST_MILLISECONDS = 2**31 - 1
+_GLANCE_SECONDS = 0.3
+_LONGEST_SECONDS = 2_000_000
+_MOST_CASES = 130
+
+
+class Guarded(NamedTuple):
+    """A query implies `condition`, which may leave one of `constants` few values."""
+
+    condition: Truth
+    constants: Sequence[Formula]
 
 
 class Solver:
@@ -27,49 +37,89 @@ class Solver:
     """
 
     def __init__(self, timeout: float, *, expendable: bool = False) -> None:
-        self._timeout = timeout
+        self._timeout = min(timeout, _LONGEST_SECONDS)
         self._expendable = expendable
         # The formula is held so that z3 does not give its number to another.
         self._answers: dict[int, tuple[Answer, Model, Formula]] = {}
 
-    def check(self, query: Truth) -> tuple[Answer, Model]:
+    def check(
+        self, query: Truth, guarded: Guarded | None = None
+    ) -> tuple[Answer, Model]:
         """Whether `query` can hold, and if so, a model of it."""
         if query is False:
             return "unsat", None
         query = formula(query)
         key = query.get_id()
         if key not in self._answers:
-            self._answers[key] = (*self._recall_or_solve(query), query)
+            self._answers[key] = (*self._recall_or_solve(query, guarded), query)
         return self._answers[key][:2]
 
     def is_impossible(self, query: Truth) -> bool:
         return self.check(query)[0] == "unsat"
 
-    def _recall_or_solve(self, query: Formula) -> tuple[Answer, Model]:
-        solver = z3.Solver()
-        solver.add(query)
-        key = cache.digest(z3.get_full_version(), solver.sexpr())
+    def _recall_or_solve(
+        self, query: Formula, guarded: Guarded | None
+    ) -> tuple[Answer, Model]:
+        key = cache.digest(z3.get_full_version(), _solver_for(query).sexpr())
         if cache.fetch("proofs", key) is not None:
             return "unsat", None
-        milliseconds = min(max(round(self._timeout * 1000), 1), _LONGEST_MILLISECONDS)
-        solver.set(timeout=milliseconds, ctrl_c=not self._expendable)
         started = time.monotonic()
-        self._set_alarm(milliseconds / 1000 + _GRACE_SECONDS)
+        deadline = started + self._timeout
+        self._set_alarm(self._timeout + _GRACE_SECONDS)
         try:
-            found = solver.check()
+            found: tuple[Answer, Model] = "timeout", None
+            if guarded:
+                found = self._run(
+                    _solver_for(query), min(started + _GLANCE_SECONDS, deadline)
+                )
+            if found[0] == "timeout":
+                found = self._by_cases(query, guarded, deadline)
         finally:
             self._set_alarm(0)
+        if found[0] == "unsat" and time.monotonic() - started > _WORTH_KEEPING_SECONDS:
+            cache.store("proofs", key, b"")
+        return found
+
+    def _by_cases(
+        self, query: Formula, guarded: Guarded | None, deadline: float
+    ) -> tuple[Answer, Model]:
+        """A product by each power of two is easy, where one by any of them is hopeless."""
+        for case in (guarded and self._cases(guarded, deadline)) or [True]:
+            found = self._run(_solver_for(formula(both(query, case))), deadline)
+            if found[0] != "unsat":
+                return found
+        return "unsat", None
+
+    def _cases(self, guarded: Guarded, deadline: float) -> list[Truth]:
+        """Each value of the first constant to which the guards leave only a few."""
+        for constant in guarded.constants:
+            solver, cases = _solver_for(formula(guarded.condition)), []
+            answer, model = self._run(solver, deadline)
+            while answer == "sat" and len(cases) < _MOST_CASES:
+                cases.append(constant == value_in(model, constant))
+                solver.add(negation(cases[-1]))
+                answer, model = self._run(solver, deadline)
+            if answer == "unsat":
+                return cases
+        return []
+
+    def _run(self, solver: z3.Solver, deadline: float) -> tuple[Answer, Model]:
+        milliseconds = max(round((deadline - time.monotonic()) * 1000), 1)
+        solver.set(timeout=milliseconds, ctrl_c=not self._expendable)
+        found = solver.check()
         if found == z3.sat:
             return "sat", solver.model()
-        if found != z3.unsat:
-            return "timeout", None
-        if time.monotonic() - started > _WORTH_KEEPING_SECONDS:
-            cache.store("proofs", key, b"")
-        return "unsat", None
+        return "unsat" if found == z3.unsat else "timeout", None
 
     def _set_alarm(self, seconds: float) -> None:
         if self._expendable:
             signal.setitimer(signal.ITIMER_REAL, seconds)
+
+
+def _solver_for(query: Formula) -> z3.Solver:
+    solver = z3.Solver()
+    solver.add(query)
+    return solver
 
 
 def value_in(model: Model, term: Formula) -> Formula:
