@@ -10,6 +10,7 @@ The words after the opening fence say how:
     text output               is what the python block before it printed
     python generated=RULES    is a part of what RULES compiles to
     console                   each `$ regraft` or `$ cat` prints the lines below it
+    console status=1          and fails, though it prints no error
     LANG skip                 does not run, and nor does a block in another language
     LANG llvm                 needs MLIR; `$LLVM` in a command is its prefix
 
@@ -79,7 +80,7 @@ class Reader:
             parse_ir(text)
         elif language == "console":
             for session in re.split(r"(?m)^\$ ", text)[1:]:
-                self.command(*session.split("\n", 1))
+                self.command(*session.split("\n", 1), "status" in options)
 
     def file(self, name, text):
         if Path(name).exists():
@@ -87,15 +88,16 @@ class Reader:
         else:
             self.workspace.write({name: text})
 
-    def command(self, line, shown):
+    def command(self, line, shown, fails):
         program, *arguments = shlex.split(line)
         if program == "cat":
             assert_shows("".join(map(self.workspace.read, arguments)), shown)
             return
         assert program == "regraft"
         status, out, err = self.workspace.regraft(*arguments)
-        assert_shows(err + out, shown)
-        assert bool(status) == ("error: " in shown.lower()), err
+        # A command that reports verdicts sums them up last.
+        assert_shows(out + err if arguments[0] == "verify" else err + out, shown)
+        assert bool(status) == (fails or "error: " in shown.lower()), err
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
