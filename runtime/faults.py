@@ -66,10 +66,11 @@ def report(error: Exception, rule: Rule | None, root: Operation | None) -> RuleE
 
 def _frame_notes(frames: list[tuple[str, int, str]]) -> tuple[Diagnostic, ...]:
     """The innermost frames, the innermost first."""
-    from linecache import getlines
+    from linecache import checkcache, getlines
 
     notes: list[Diagnostic] = []
     for file, line, function in reversed(frames[-_SHOWN_FRAMES:]):
+        checkcache(file)
         text = "".join(getlines(file))
         place = Place(file, line, source=Source(text, file) if text else None)
         notes.append(note(f"{'called from' if notes else 'in'} {function}", place))

@@ -41,11 +41,6 @@ class Mismatch:
         return f"Mismatch({self.step}, {self.test!r}, {self.found!r})"
 
 
-def furthest(mismatches: Iterable[Mismatch]) -> Mismatch:
-    """Of several ways to match, the failure of the first that came closest."""
-    return max(mismatches, key=lambda mismatch: mismatch.step)
-
-
 def _place_of_caller() -> dict[int, str]:
     """The `places` of the line that called the function which calls this."""
     frame = sys._getframe(2)
