@@ -191,6 +191,8 @@ class Matchers:
                 return [
                     f"{subject} in {self._symbols.op_names(cast('frozenset[str]', names))}"
                 ]
+            case "at_least", (side, 1):
+                return [f"{self._reach(question.position)}.{side}"]
             case "at_least", (_, least):
                 return [f"{subject} >= {least}"]
             case "same", other:

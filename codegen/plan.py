@@ -20,6 +20,7 @@ MAX_DEPTH = 16
 
 # A rule is planned in up to 2 ** 4 orders of its operands.
 _MOST_SWAPS = 4
+_FEWEST_TELLING_NAMES = 12
 _LONGEST_PATH = 3 * MAX_DEPTH // 2
 
 
@@ -99,11 +100,46 @@ class Planner:
         alone = len({rule for rule, _ in entries}) == 1
         if not asked or (alone and not any(map(_leaves_root, asked))):
             return None
+        _ask_telling_names_first([form for _, form in entries])
         return _merge(entries, MAX_DEPTH)
 
 
 def _leaves_root(question: Question) -> bool:
     return Hop("producer") in question.position
+
+
+def _ask_telling_names_first(forms: list[Form]) -> None:
+    """Where one op's name all but picks the rule, ask nothing of those on the way to it.
+
+    They need only be there. The rule that is picked tests them anyway.
+    """
+    answers: dict[Question, list[object]] = {}
+    for form in forms:
+        for question, demand in form.items():
+            if question.asks == "name":
+                answers.setdefault(question, []).append(demand.answer)
+    telling = {
+        question
+        for question, names in answers.items()
+        if len(set(names)) >= max(_FEWEST_TELLING_NAMES, len(names) / 2)
+    }
+    for form in forms:
+        goal = next((question for question in form if question in telling), None)
+        if goal is None:
+            continue
+        demand = form[goal]
+        after: tuple[Question, ...] = ()
+        form.clear()
+        for end, hop in enumerate(goal.position):
+            if hop.to == "operands":
+                assert isinstance(hop.key, int)
+                least = max(hop.key + 1, -hop.key)
+                step = Question("at_least", goal.position[:end], ("operands", least))
+            else:
+                step = Question("present", goal.position[: end + 1])
+            if end + 1 < len(goal.position):
+                form[step], after = Demand(True, after), (step,)
+        form[goal] = Demand(demand.answer, after)
 
 
 def _merge(entries: list[tuple[Rule, Form]], room: int) -> Node:

@@ -133,6 +133,28 @@ def test_many_answers_are_looked_up(tail):
     assert shortlist(parse_rules(text), ir.format(9)) == set()
 
 
+def test_a_name_that_picks_the_rule_is_asked_alone():
+    text = "\n".join(
+        f"Pattern R{n} => erase op<t.root>(_: ValueRange, op<t.mid{n % 2}>(_: Value, op<t.leaf{n}>.0).0);"
+        for n in range(20)
+    )
+    rules = parse_rules(text)
+    assert '.name == "t.mid' not in compile_text(text)
+
+    def ir(operands, middle):
+        types = ", ".join(["i32"] * len(operands))
+        return f"""%0 = "t.leaf7"() : () -> i32
+            %1 = "t.mid{middle}"({", ".join(operands)}) : ({types}) -> i32
+            "t.root"(%1) : (i32) -> ()"""
+
+    assert shortlist(rules, ir(["%0"], 1)) == set()
+    for middle, applied in ((0, {}), (1, {"R7": 1})):
+        assert shortlist(rules, ir(["%0", "%0"], middle)) == {"R7"}
+        assert (
+            apply_greedy(parse_ir(ir(["%0", "%0"], middle)), rules).applied == applied
+        )
+
+
 def test_a_lone_rule_that_stays_at_its_root_has_no_tree():
     rules = parse_rules("Pattern => erase op<t.a>(x: Value, x);")
     assert rules.matcher("t.a") is None
