@@ -147,7 +147,7 @@ class Builder(Editor):
             attributes, properties = self._split(name, attributes, properties)
         op.attributes = attributes
         op.properties = properties
-        op.successors = tuple(successors)
+        op.successors = tuple(successors) if successors else ()
         op.location = self._default_location() if location is ... else location
         op.erased = False
         op.seed_of = None

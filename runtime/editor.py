@@ -46,15 +46,29 @@ class Editor:
 
     def link(self, op: Operation, block: Block, before: Operation | None) -> None:
         """Put a new op in a block."""
-        block.insert(op, before)
-        record = self.record
-        record.changed = True
+        # `Block.insert` and `Record.touch`, inline: this runs for every op that is built.
+        op.prev = previous = block.last if before is None else before.prev
+        op.parent = block
+        op.next = before
+        op.order = 0
+        if previous is None:
+            block.first = op
+        else:
+            previous.next = op
+        if before is None:
+            block.last = op
+        else:
+            before.prev = op
         if self.log is not None:
             self.log.append((undo.forget, op))
         if op.successors:
             self._note_branch(op, block)
+        record = self.record
+        record.changed = True
         record.created.append(op)
-        record.touch(op)
+        record.blocks[block] = None
+        op.seed_of = touched = record.touched
+        touched.append(op)
         if self.listener is not None:
             self.listener.op_inserted(op)
 
@@ -145,7 +159,8 @@ class Editor:
         if self.log is not None:
             self.log.append(undo.redirection(old, new))
         record = self.record
-        moved, uses, touched = old.uses, new.uses, record.touched
+        moved = old.uses
+        uses = new.uses
         old.uses = {}
         record.changed = True
         record.effort += len(moved)
@@ -157,9 +172,9 @@ class Editor:
                 user.operands[index] = new
             uses[user] = SEVERAL if user in uses else index
             record.blocks[user.parent] = None
-            if user.seed_of is not touched:
-                user.seed_of = touched
-                touched.append(user)
+            if user.seed_of is not record.touched:
+                user.seed_of = record.touched
+                record.touched.append(user)
         if self.listener is not None:
             for user in moved:
                 self.listener.op_edited(user)
@@ -179,7 +194,8 @@ class Editor:
         successors. So no user is edited. A lowering is little but this call. It must
         touch ops in the same order as those three, or tracing could change a result.
         """
-        block, results, old_operands = op.parent, op.results, op.operands
+        block = op.parent
+        results = op.results
         assert block is not None
         new = _allocate(Operation)
         if self.log is not None:
@@ -205,7 +221,7 @@ class Editor:
             after.prev = new
         op.parent = op.prev = op.next = None
         if self.cursor is op:
-            self.cursor = after or block
+            self.cursor = block if after is None else after
         record = self.record
         record.changed = op.erased = True
         record.created.append(new)
@@ -218,44 +234,41 @@ class Editor:
             for user in result.uses:
                 if user.parent is not block or user.seed_of is not touched:
                     record.touch(user)
-        if operands == old_operands:
-            new.operands = old_operands
-            for value in old_operands:
+        if operands == op.operands:
+            new.operands = op.operands
+            for value in operands:
                 uses = value.uses
                 uses[new] = uses.pop(op, SEVERAL)
-                if value.op is not None:
+                if record.wants_released and value.op is not None:
                     record.released.append(value.op)
         else:
             new.operands = [*operands]
             new.add_uses()
-            for value in old_operands:
-                value.uses.pop(op, None)
-                self._release(value)
+            self._drop_uses(op)
         return new
 
     def discard(self, op: Operation) -> None:
         """Erase an op and all that is in it. Nothing else uses what they define."""
-        if op.regions:
-            self._discard_all(op.walk()[1:])
-            _retire_arguments(op)
-        if self.listener is not None:
-            self.listener.op_erased(op)
+        if op.regions or op.successors or self.listener is not None:
+            self._prepare_to_discard(op)
         record = self.record
         record.changed = op.erased = True
-        # `_release` and `unlink`, inline: this runs for every op that a run erases.
+        # `_drop_uses` and `unlink`, inline: this runs for every op that a run erases.
         for value in op.operands:
-            uses = value.uses
-            if op in uses:
-                del uses[op]
+            try:
+                del value.uses[op]
+            except KeyError:
+                continue
+            if not value.uses:
                 producer = value.op
-                if producer is None:
-                    continue
-                if uses:
-                    record.released.append(producer)
-                elif producer.seed_of is not record.touched:
-                    producer.seed_of = record.touched
-                    record.touched.append(producer)
-        block, before, after = op.parent, op.prev, op.next
+                if producer is not None and producer.seed_of is not record.touched:
+                    producer.seed_of = touched = record.touched
+                    touched.append(producer)
+            elif record.wants_released and value.op is not None:
+                record.released.append(value.op)
+        block = op.parent
+        before = op.prev
+        after = op.next
         assert block is not None
         if self.log is not None:
             self.log.append((undo.revive, op, block, after))
@@ -269,10 +282,17 @@ class Editor:
             after.prev = before
         op.parent = op.prev = op.next = None
         record.blocks[block] = None
-        if op.successors:
-            self._rewire(block)
         if self.cursor is op:
-            self.cursor = after or block
+            self.cursor = block if after is None else after
+
+    def _prepare_to_discard(self, op: Operation) -> None:
+        if op.regions:
+            self._discard_all(op.walk()[1:])
+            _retire_arguments(op)
+        if op.successors and op.parent is not None:
+            self._rewire(op.parent)
+        if self.listener is not None:
+            self.listener.op_erased(op)
 
     def discard_block(self, block: Block) -> None:
         """Erase a block. Whatever uses it, or what it defines, is to be erased too."""
@@ -301,12 +321,30 @@ class Editor:
                 self._release(value)
             op.unlink()
 
+    def _drop_uses(self, op: Operation) -> None:
+        """`Operation.drop_uses`, with `_release` inline for each operand."""
+        record = self.record
+        for value in op.operands:
+            uses = value.uses
+            try:
+                del uses[op]
+            except KeyError:
+                continue
+            if not uses:
+                producer = value.op
+                if producer is not None and producer.seed_of is not record.touched:
+                    producer.seed_of = touched = record.touched
+                    touched.append(producer)
+            elif record.wants_released and value.op is not None:
+                record.released.append(value.op)
+
     def _release(self, value: Value) -> None:
         record, producer = self.record, value.op
         if producer is None:
             return
         if value.uses:
-            record.released.append(producer)
+            if record.wants_released:
+                record.released.append(producer)
         elif producer.seed_of is not record.touched:
             producer.seed_of = record.touched
             record.touched.append(producer)

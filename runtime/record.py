@@ -19,6 +19,7 @@ class Record:
         "reshaped",
         "rewired",
         "touched",
+        "wants_released",
     )
 
     def __init__(self) -> None:
@@ -34,7 +35,8 @@ class Record:
         This is the worklist. It is the `seed_of` of each op on it, so none comes twice.
         """
         self.released: list[Operation] = []
-        """The other producers that lost a user, once for each."""
+        """The other producers that lost a user, once for each, if `wants_released`."""
+        self.wants_released = True
         self.blocks: dict[Block | None, None] = {}
         """An ordered set of the blocks in which an op came, went or was edited."""
         self.rewired: list[Block] = []

@@ -48,8 +48,28 @@ class Rewriter(BlockEditor):
         """
         if self.dry_run:
             raise WouldEdit
-        if op.parent is None:
-            self._block_of(op)
+        # Most peepholes come to this, and it needs none of the checks that follow.
+        if type(values) is list and len(values) == 1 and len(op.results) == 1:
+            (old,) = op.results
+            (new,) = values
+            if (
+                type(new) is Value
+                and op.parent is not None
+                and self.listener is None
+                and not op.regions
+                and old.uses
+                and (
+                    (producer := new.op) is None
+                    or not (producer is op or producer.erased or producer in old.uses)
+                )
+            ):
+                self.redirect(old, new)
+                self.discard(op)
+                return
+        self._replace_checked(op, values)
+
+    def _replace_checked(self, op: Operation, values: Replacement) -> None:
+        self._block_of(op)
         given = values
         if isinstance(values, Operation):
             self._block_of(values)

@@ -38,20 +38,23 @@ def apply_greedy(
         raise ValueError("max_iterations must be at least 1")
     rewriter, scope = _rewriter(rules, listener, transaction), _scope_inside(target)
     with paused_collector():
-        ops = scope.walk()
+        ops, notable = scope.survey()
         budget = Budget(len(ops), max_rewrites, progress)
         worklist = Worklist(rewriter, scope, budget, erase_dead=cleanup, ancestors=True)
         changed = converged = False
         sweeps = 0
         while not converged:
-            if cleanup and _clean(ops, scope, rewriter):
-                changed, ops = True, scope.walk()
+            if cleanup and _clean(notable, scope, rewriter):
+                changed, (ops, notable) = True, scope.survey()
             if sweeps == max_iterations:
                 break
             sweeps += 1
-            seeds = reversed(ops) if order == "top-down" else _post_order(ops)
-            if worklist.run(seeds, sweep_follows=max_iterations is None):
-                changed, ops = True, scope.walk()
+            if order == "top-down":
+                ops.reverse()
+            else:
+                ops = _post_order(ops)
+            if worklist.run(ops, sweep_follows=max_iterations is None):
+                changed, (ops, notable) = True, scope.survey()
             else:
                 converged = True
         return _finish(rewriter, budget, changed=changed, converged=converged)
@@ -91,7 +94,7 @@ def apply_to_ops(
         welcome=welcome if strictness == "existing-and-new" else None,
     )
     with paused_collector():
-        changed = worklist.run(reversed(allowed))
+        changed = worklist.run([*reversed(allowed)])
         return _finish(rewriter, budget, changed=changed, converged=True)
 
 
@@ -119,7 +122,7 @@ def apply_walk(
             erase_dead=False,
             ancestors=False,
             admit=lambda op: unvisited.pop(op, False),
-        ).run(reversed(ops))
+        ).run(ops[::-1])
         return _finish(rewriter, budget, changed=changed, converged=not changed)
 
 

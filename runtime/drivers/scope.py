@@ -115,6 +115,31 @@ class Scope:
             found += region.walk()
         return found
 
+    def survey(self) -> tuple[list[Operation], list[Operation]]:
+        """`walk`, and the ops in it with regions or no operands, which cleanup needs.
+
+        The first list is the `seed_of` of its ops, so it can be the worklist. One pass
+        for all three takes half the time of three.
+        """
+        found: list[Operation] = []
+        notable = []
+        pending = [b.first for region in self.regions for b in region.blocks][::-1]
+        while pending:
+            op = pending.pop()
+            while op is not None:
+                found.append(op)
+                op.seed_of = found
+                if op.regions:
+                    notable.append(op)
+                    pending.append(op.next)
+                    for region in reversed(op.regions):
+                        pending += [block.first for block in reversed(region.blocks)]
+                    break
+                if not op.operands:
+                    notable.append(op)
+                op = op.next
+        return found, notable
+
     def depth(self, block: Block) -> int:
         """How deep `block` lies, from 1; or 0 if it is outside or unreachable."""
         path = []

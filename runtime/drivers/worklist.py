@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING, Final, TypeAlias
 
@@ -20,12 +20,11 @@ if TYPE_CHECKING:
     from regraft.runtime.ruleset import Matcher, Shortlist
 
 _Attempt: TypeAlias = "tuple[Rule, Callable[[Operation, Rewriter], object]]"
-_Plans: TypeAlias = "dict[Shortlist, list[_Attempt]]"
-# For one op name: whether it may be dead, its matcher, what to try when that lists
-# nothing, and what to try for its other answers.
-_Dispatch: TypeAlias = "tuple[bool, Matcher | None, list[_Attempt], _Plans]"
 
 _NO_BLOCK: Final = Block()
+_BOTTOM: Final = Operation("the bottom of the worklist")
+_SOMETHING: Final = (Rule,)
+_EFFORT_PER_UNIT: Final = 32
 
 
 class Worklist:
@@ -57,25 +56,28 @@ class Worklist:
         self._welcome = welcome
         self._has_run = False
         self._purity = Purity(rewriter)
-        self._dispatch: dict[str, _Dispatch] = {}
+        # By op name, and filled on demand. An op with no matcher has no rules.
+        self._erasable: dict[str, bool] = {}
+        self._matchers: dict[str, Matcher | None] = {}
+        self._plans: dict[str, dict[Shortlist, list[_Attempt]]] = {}
         self._last_rewrite: tuple[Rule, Operation] | None = None
 
-    def run(self, seeds: Iterable[Operation], *, sweep_follows: bool = False) -> bool:
+    def run(self, seeds: list[Operation], *, sweep_follows: bool = False) -> bool:
         """Visit `seeds`, the last first, and what edits add. True if anything changed.
 
-        Ancestors, and producers that still have users, join only once the list is
-        empty. A visit to one may cost as much as its body or its uses, and so must not
-        follow each of many edits there.
+        The list is used up. Ancestors, and producers that still have users, join only
+        once it is empty. A visit to one may cost as much as its body or its uses, and
+        so must not follow each of many edits there.
 
         If a `sweep_follows` any change, roots that outlive their rewrite join too, or a
         rule that applies to one op many times would take a sweep for each. And the
         first sweep, which does most edits, leaves those producers to the second.
         """
         record = self._rewriter.record
-        skip_released = sweep_follows and not self._has_run
+        record.wants_released = self._has_run or not sweep_follows
         self._has_run = True
         changed = False
-        pending = list(seeds)
+        pending = seeds
         while pending:
             self._charge(len(pending))
             survivors: list[Operation] = []
@@ -84,8 +86,7 @@ class Worklist:
             later = self._scope.ancestors(record.blocks) if self._ancestors else []
             if sweep_follows:
                 later += reversed(survivors)
-            if not skip_released:
-                later += reversed(record.released)
+            later += reversed(record.released)
             pending = list(dict.fromkeys(later))
             record.clear()
         return changed
@@ -99,64 +100,73 @@ class Worklist:
 
     def _drain(self, waiting: list[Operation], survivors: list[Operation]) -> bool:
         """Visit ops until none waits. Edits add to the list as they are made."""
-        # The hot loop of every run. Locals stand in for attributes, and an idle visit
-        # calls only the matcher.
+        # The hot loop of every run. Locals stand in for attributes, an idle visit calls
+        # only the matcher, and what is rare hides behind the test for another block.
         rewriter, budget, admit = self._rewriter, self._budget, self._admit
         record, listener, applied = rewriter.record, rewriter.listener, budget.applied
-        dispatch, created, edited = self._dispatch, record.created, record.edited
+        erasable, matchers, plans = self._erasable, self._matchers, self._plans
+        created, edited = record.created, record.edited
         record.touched = waiting
-        for op in waiting:
-            op.seed_of = waiting
+        if waiting[0].seed_of is not waiting:
+            for op in waiting:
+                op.seed_of = waiting
+        waiting.insert(0, _BOTTOM)
         block = _NO_BLOCK
         changed = False
-        # CPython 3.11 specializes a running function only at an unconditional jump.
         while True:
-            if not waiting:
-                return changed
             op = waiting.pop()
             op.seed_of = None
             if op.parent is not block:
+                if op is _BOTTOM:
+                    return changed
                 if op.parent is None or not self._is_in_bounds(op.parent):
                     continue
-                block = op.parent
-            if admit is not None and not admit(op):
-                continue
-            try:
-                dead, matcher, attempts, plans = dispatch[op.name]
-            except KeyError:
-                dead, matcher, attempts, plans = self._learn(op)
-            if (
-                dead
-                and not (op.results and op.results[0].uses)
-                and (
-                    (len(op.results) < 2 and not op.regions and not op.successors)
-                    or self._purity.is_dead(op)
-                )
-            ):
-                rewriter.discard(op)
-                changed, record.changed = True, False
-                continue
-
-            rule = None
-            try:
-                if matcher is not None and (shortlist := matcher(op, rewriter)):
-                    if (plan := plans.get(shortlist)) is None:
-                        plan = plans[shortlist] = self._plan(op.name, shortlist)
-                    attempts = plan
-                if not attempts:
+                if admit is None:
+                    block = op.parent
+                elif not admit(op):
                     continue
-                for rule, attempt in attempts:
-                    rewriter.rule = rule
-                    rewriter.root = rewriter.cursor = op
-                    attempt(op, rewriter)
-                    if record.changed:
-                        break
-                else:
+            if not (op.results and op.results[0].uses):
+                try:
+                    dead = erasable[op.name]
+                except KeyError:
+                    dead = self._learn_purity(op)
+                if dead and (
+                    not (op.regions or op.successors or len(op.results) > 1)
+                    or self._purity.is_dead(op)
+                ):
+                    rewriter.discard(op)
+                    record.changed = False
+                    changed = True
+                    continue
+            try:
+                matcher = matchers[op.name]
+            except KeyError:
+                matcher = self._learn_rules(op.name)
+            if matcher is None:
+                continue
+            try:
+                if not (shortlist := matcher(op, rewriter)):
                     continue
             except Exception as error:
-                raise report(error, rule and rewriter.rule, op) from error
+                raise report(error, None, op) from error
+            try:
+                plan = plans[op.name][shortlist]
+            except KeyError:
+                plan = self._plan(op.name, shortlist)
+            for rule, attempt in plan:
+                rewriter.rule = rule
+                rewriter.root = rewriter.cursor = op
+                try:
+                    attempt(op, rewriter)
+                except Exception as error:
+                    raise report(error, rewriter.rule, op) from error
+                if record.changed:
+                    break
+            else:
+                continue
 
-            changed, record.changed = True, False
+            record.changed = False
+            changed = True
             applied[rule] = applied.get(rule, 0) + 1
             self._last_rewrite = rule, op
             if listener is not None:
@@ -169,16 +179,18 @@ class Worklist:
                 record.reshaped = False
                 block = _NO_BLOCK
             # A rewrite may touch or build any number of ops, and pays for them.
-            effort, record.effort = record.effort, 0
             if created or edited:
                 if self._welcome is not None:
                     self._welcome(created)
-                effort += len(op.operands) + 4 * len(created) + len(edited)
+                record.effort += len(op.operands) + 4 * len(created) + len(edited)
                 created.clear()
                 edited.clear()
-            budget.fuel -= 1 if effort < 32 else 1 + effort // 32
+            if record.effort >= _EFFORT_PER_UNIT:
+                budget.fuel -= record.effort // _EFFORT_PER_UNIT
+            record.effort = 0
+            budget.fuel -= 1
             if budget.fuel < 0:
-                budget.renew(rule, op, len(waiting))
+                budget.renew(rule, op, len(waiting) - 1)
 
     def _is_in_bounds(self, block: Block) -> bool:
         depth = self._scope.depth(block)
@@ -186,19 +198,31 @@ class Worklist:
             raise self._budget.too_deep(*self._last_rewrite)
         return depth > 0
 
-    def _learn(self, op: Operation) -> _Dispatch:
-        rules, name = self._rewriter.rules, op.name
-        may_be_dead = self._erase_dead and self._purity.may_be_dead(op)
-        self._dispatch[name] = (
-            may_be_dead,
-            rules.matcher(name),
-            self._plan(name, ()),
-            {},
-        )
-        return self._dispatch[name]
+    def _learn_purity(self, op: Operation) -> bool:
+        self._erasable[op.name] = self._erase_dead and self._purity.may_be_dead(op)
+        return self._erasable[op.name]
+
+    def _learn_rules(self, name: str) -> Matcher | None:
+        """A matcher whose answer is empty only if there is nothing to try."""
+        rules = self._rewriter.rules
+        matcher = tree = rules.matcher(name)
+        if rules.candidates(name, ()):
+            matcher = _list_something if tree is None else partial(_or_something, tree)
+        self._matchers[name], self._plans[name] = matcher, {}
+        return matcher
 
     def _plan(self, name: str, shortlist: Shortlist) -> list[_Attempt]:
-        return [
+        plan = self._plans[name][shortlist] = [
             (r, partial(apply_fold, r) if isinstance(r, Fold) else r.match_and_rewrite)
             for r in self._rewriter.rules.candidates(name, shortlist)
         ]
+        return plan
+
+
+def _list_something(op: Operation, rewriter: Rewriter) -> Shortlist:
+    """It names no rule, so only those for which no tree speaks are tried."""
+    return _SOMETHING
+
+
+def _or_something(tree: Matcher, op: Operation, rewriter: Rewriter) -> Shortlist:
+    return tree(op, rewriter) or _SOMETHING
