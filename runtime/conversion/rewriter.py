@@ -42,11 +42,19 @@ class CastingRewriter(Rewriter):
         """For converted blocks, each original argument's type and what it became."""
 
     def converted_types(self, things: Iterable[Value | Type]) -> list[Type]:
-        types = self.types.of_all(things)
-        for type in types:
-            if self.types.one_to_one.get(type) is not type:
-                if self.types.of_type(type) != (type,):
-                    self._given[type] = self.rule, self.root
+        types: list[Type] = []
+        one_to_one = self.types.one_to_one
+        for thing in things:
+            # The usual case first: one type, which is not converted again.
+            if type(thing) is Value and thing.type in one_to_one:
+                new = one_to_one[thing.type]
+                if one_to_one.get(new) is new:
+                    types.append(new)
+                    continue
+            for new in self.types.of_all([thing]):
+                types.append(new)
+                if self.types.of_type(new) != (new,):
+                    self._given[new] = self.rule, self.root
         return types
 
     def types_legal(self, op: Operation) -> bool:
@@ -56,34 +64,28 @@ class CastingRewriter(Rewriter):
         return self.casts.behind(value) if value.op in self.casts.kinds else value
 
     def converted(self, value: Value) -> Value:
-        parts = self.parts([value])
+        parts = self._parts_of(value)
         if len(parts) != 1:
             raise self.error(f"{value.type} becomes {len(parts)} values, not one")
         return parts[0]
 
     def parts(self, values: Iterable[Value]) -> list[Value]:
         parts: list[Value] = []
-        one_to_one, ours = self.types.one_to_one, self.casts.kinds
         for value in values:
-            # The two usual cases first: a type that stays, and a converted producer.
-            if type(value) is Value and (new := one_to_one.get(value.type)):
-                producer = value.op
-                if producer is None or not producer.erased:
-                    if new is value.type:
-                        parts.append(value)
-                        continue
-                    if producer is not None and producer in ours:
-                        inputs = producer.operands
-                        if len(inputs) == len(producer.results) == 1:
-                            if inputs[0].type is new:
-                                parts.append(inputs[0])
-                                continue
             parts += self._parts_of(value)
         return parts
 
     def _parts_of(self, value: Value) -> Sequence[Value]:
         if type(value) is not Value or (value.op is not None and value.op.erased):
             self._check_values([value])
+        # The two usual cases first: a type that stays, and a converted producer.
+        new, cast = self.types.one_to_one.get(value.type), value.op
+        if new is value.type:
+            return [value]
+        if cast is not None and cast in self.casts.kinds:
+            inputs = cast.operands
+            if len(inputs) == 1 and inputs[0].type is new and len(cast.results) == 1:
+                return inputs
         if not self.types.rules:
             return [self.uncast(value)]
         types = self.types.of_value(value)

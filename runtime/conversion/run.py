@@ -44,6 +44,7 @@ class Run:
         self, rewriter: CastingRewriter, budget: Budget, *, full: bool, fold: Folding
     ) -> None:
         rewriter.converting = True
+        rewriter.record.wants_released = False
         self.target = Target(rewriter)
         self._rewriter = rewriter
         self._budget = budget
@@ -179,7 +180,6 @@ class Run:
             record.reshaped = False
         budget.fuel -= 1 if effort < 32 else 1 + effort // 32
         if budget.fuel < 0:
-            record.released.clear()
             budget.renew(rule, op, waiting)
 
     def _check_depth(self, rule: Rule, op: Operation) -> int:
