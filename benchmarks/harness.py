@@ -1,11 +1,9 @@
 """Running regraft and mlir-opt as processes, and reading what they took."""
 
 import json
-import os
 import re
 import subprocess
 import sys
-import time
 from collections.abc import Iterable, Sequence
 from functools import cache
 from pathlib import Path
@@ -24,18 +22,24 @@ class Cost(NamedTuple):
     memory: int
 
 
+# A process inherits its parent's peak of memory, so a small one starts it and reports.
+_LAUNCHER = """
+import os, sys, time
+started = time.perf_counter()
+_, status, usage = os.wait4(os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ), 0)
+print(f"\\n{time.perf_counter() - started} {usage.ru_maxrss * 1024}")
+sys.exit(bool(status))
+"""
+
+
 def run(*command: Word) -> tuple[Cost, str]:
     """The cost of a process that succeeds, and its standard error."""
-    started = time.perf_counter()
-    with subprocess.Popen(
-        command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True
-    ) as process:
-        assert process.stderr is not None
-        messages = process.stderr.read()
-        _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"{' '.join(map(str, command))} failed:\n{messages[:2000]}")
-    return Cost(time.perf_counter() - started, 0, usage.ru_maxrss * 1024), messages
+    launcher = [sys.executable, "-S", "-c", _LAUNCHER]
+    done = subprocess.run([*launcher, *command], capture_output=True, text=True)
+    if done.returncode:
+        sys.exit(f"{' '.join(map(str, command))} failed:\n{done.stderr[:2000]}")
+    seconds, memory = done.stdout.split()[-2:]
+    return Cost(float(seconds), 0, int(memory)), done.stderr
 
 
 def apply(rules: Path, source: Path, output: Path, *options: str) -> Cost:

@@ -32,8 +32,9 @@ DRIVERS = {"greedy": SIMPLIFYING, "conversion": LOWERING, "one-shot": LOWERING}
 
 
 def function(body: str, name: str = "f") -> str:
+    signature = "function_type = (index, index) -> ()"
     return (
-        f'"func.func"() <{{sym_name = "{name}", function_type = (index, index) -> ()}}> ({{\n'
+        f'"func.func"() <{{sym_name = "{name}", {signature}}}> ({{\n'
         f'^entry(%x: index, %y: index):\n{body}"func.return"() : () -> ()\n}}) : () -> ()\n'
     )
 

@@ -1,4 +1,4 @@
-"""Seeded programs and rules to time, and an interpreter that checks what becomes of them."""
+"""Seeded programs and rules to time, and an interpreter that checks the results."""
 
 import operator
 import random
