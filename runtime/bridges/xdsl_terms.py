@@ -13,11 +13,11 @@ from typing import TypeVar
 from xdsl import ir as xdsl
 from xdsl.context import Context
 from xdsl.dialects import builtin
-from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.utils.exceptions import ParseError
 
 from regraft.runtime.attributes import Attribute, OpaqueAttr, TypeAttr
+from regraft.runtime.bridges.xdsl_parser import Utf8Parser
 from regraft.runtime.terms import Term, bottom_up
 from regraft.runtime.text import parse_attribute, parse_type
 from regraft.runtime.types import OpaqueType, Type
@@ -149,12 +149,12 @@ class Terms:
         self, ours: Term, text: str, aliases: dict[str, xdsl.Attribute]
     ) -> xdsl.Attribute:
         try:
-            parser = Parser(self._context, text)
+            parser = Utf8Parser(self._context, f"[{text}]")
             parser.attribute_aliases.update(aliases)
-            is_type = isinstance(ours, Type)
-            theirs = parser.parse_type() if is_type else parser.parse_attribute()
-            if parser.pos < len(text):
-                parser.raise_error(f"it stops before '{text[parser.pos :]}'")
+            parse = (
+                parser.parse_type if isinstance(ours, Type) else parser.parse_attribute
+            )
+            [theirs] = parser.parse_comma_separated_list(parser.Delimiter.SQUARE, parse)
         except Exception as error:
             raise Refused(f"{ours}, which xDSL cannot read: {reason(error)}") from None
         return theirs

@@ -14,11 +14,11 @@ from xdsl.context import Context
 from xdsl.dialect_interfaces.op_asm import OpAsmDialectInterface
 from xdsl.dialects import builtin
 from xdsl.ir import Attribute, Dialect, Operation
-from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.universe import Universe
 from xdsl.utils.exceptions import ParseError
 
+from regraft.runtime.bridges.xdsl_parser import Utf8Parser
 from regraft.runtime.bridges.xdsl_terms import reason
 from regraft.runtime.diagnostics import Place, RegraftError, Source, note
 
@@ -77,7 +77,7 @@ class Xdsl:
         return context
 
 
-class _LocatingParser(Parser):
+class _LocatingParser(Utf8Parser):
     """Gives each op that states no location its place in the text."""
 
     def __init__(self, context: Context, source: Source) -> None:

@@ -35,6 +35,17 @@ def test_custom_syntax_comes_back(route, assert_same_ir):
     assert_same_ir(parse_ir(text, **route), module)
 
 
+def test_names_and_paths_beyond_ascii_come_back(route, assert_same_ir):
+    text = """func.func @"größe"() attributes {"ü" = "é\\n", raw = "\\FF"} {
+      func.call @"größe"() : () -> ()
+      return
+    }"""
+    module = parse_ir(text, "данные\\入力.mlir", **route)
+    printed = print_ir(module, custom=True, **route)
+    assert 'call @"gr' in printed
+    assert_same_ir(parse_ir(printed, **route), module)
+
+
 def test_ops_are_located_in_the_users_file(route):
     name = 'ü "q".mlir'
     module = parse_ir("\ufeff" + FUNCTION.replace("\n", "\r\n"), name, **route)

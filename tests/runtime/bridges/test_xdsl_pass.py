@@ -230,7 +230,7 @@ def test_a_new_type_keeps_the_members_that_it_copies():
 @pytest.mark.parametrize(
     "text",
     [
-        "-1 : i8", "255 : ui8", "true", "1 : index", "-0.0 : f32", "0x7FC00001 : f32", '"é\\0A"',
+        "-1 : i8", "255 : ui8", "true", "1 : index", "-0.0 : f32", "0x7FC00001 : f32", '"é"', '"\\FF\\0A"',
         "@a::@b", "[1, [unit], {k = f32}]", "array<i64: 1, 2>", "array<f32: 1.5>", "dense<1> : tensor<2xi8>",
         "dense<[1.0, 2.5]> : vector<2xf32>", "(i1, si8) -> (() -> (), f16)", "tuple<complex<f32>, none>",
         "memref<?x2xf32, strided<[2, 1], offset: ?>, 1 : i32>", "tensor<*xf32>", 'tensor<2xf32, "e">',
