@@ -130,3 +130,32 @@ def test_check_and_compile_run_no_code(workspace, command):
     workspace.write({"r.pdll": rules, "natives.py": "open('ran', 'w')"})
     assert workspace.regraft(command, "r.pdll", "--natives", "natives").status == 0
     assert not os.path.exists("ran")
+
+
+@pytest.mark.parametrize(
+    "vary",
+    [
+        lambda text: f"\ufeff{text}",
+        lambda text: text.replace("\n", "\r\n"),
+        lambda text: text.replace("  ", "\t"),
+        lambda text: f"{text}// größer ≥ 0\n",
+        str.rstrip,
+    ],
+    ids=["BOM", "CRLF", "tabs", "non-ASCII", "no last newline"],
+)
+@pytest.mark.parametrize("example", ["demo", "scf_to_cf"])
+def test_files_as_people_save_them(workspace, checkout, example, vary):
+    folder = checkout / "examples" / example
+    files = {path.name: path.read_text() for path in folder.glob("*.*")}
+
+    def outcomes():
+        commands = [["apply", "rules.pdll", "input.mlir"], ["compile", "rules.pdll"]]
+        return [workspace.regraft(*command) for command in commands]
+
+    workspace.write(files)
+    clean = outcomes()
+    workspace.write({name: vary(text) for name, text in files.items()})
+    assert [outcome.status for outcome in clean] == [0, 0]
+    assert outcomes()[0] == clean[0]
+    if "\t" not in vary("  "):
+        assert outcomes()[1] == clean[1]
