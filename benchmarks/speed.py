@@ -29,7 +29,7 @@ from xdsl.printer import Printer
 from regraft.codegen import load_rules
 from regraft.runtime import parse_ir
 
-OPS, XDSL_OPS, TURNS = 100_000, 10_000, 3
+OPS, XDSL_OPS, TURNS = 100_000, 10_000, 7
 PEEPHOLES = (HERE / "peepholes.pdll").read_text()
 
 

@@ -41,8 +41,10 @@ RULES = {
     "number": ("Function F() => " + "9" * N + ";", "longer than 1,000 characters"),
     "literal": ('Function F() => attr<"' + "[" * N + '">;', TERMS),
     "forms": (
-        "Op t.a(a: Value, b: Value) -> (r: Type) with commutative;\n"
-        f"Pattern with commutative => erase {'op<t.a>(_: Value, ' * 30}_: Value{')' * 30};",
+        (
+            "Op t.a(a: Value, b: Value) -> (r: Type) with commutative;\n"
+            f"Pattern with commutative => erase {'op<t.a>(_: Value, ' * 30}_: Value{')' * 30};"
+        ),
         "more than 1,024 commuted or alternative forms",
     ),
     "helpers": (
