@@ -17,6 +17,7 @@ from regraft.codegen.modules import FORMAT
 from regraft.codegen.symbols import PUBLIC, Symbols
 from regraft.codegen.transforms import TransformWriter
 from regraft.dsl.definitions import OpDef
+from regraft.dsl.locality import is_local
 from regraft.dsl.model import Function, Native, Program, Rule, RuleGroup
 from regraft.dsl.nesting import room_to_recurse
 from regraft.dsl.transform_model import Transform
@@ -201,6 +202,7 @@ class _Module:
             "size": size > 1 and size,
             "recursion": rule.recursion,
             "natives": natives and spelling.tuple_of(natives),
+            "local": is_local(rule),
             "explains": not writer.is_idle,
         }
         return _Class(

@@ -7,13 +7,13 @@ can fail. `actions` then edit, and cannot fail unless a native does.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Literal
 
 from regraft.dsl.definitions import OpDef
 from regraft.dsl.kinds import Kind
-from regraft.dsl.terms import Term, Var
+from regraft.dsl.terms import Call, Term, Var, subterms
 from regraft.dsl.tree import File, Span
 from regraft.runtime.diagnostics import Diagnostic, Source
 
@@ -262,6 +262,23 @@ def terms_of(part: Condition | Action) -> list[Term]:
             named = (*part.properties, *part.attributes)
             values = [entry.value for entry in named if entry.value is not None]
             return [part.operands, part.types, *values, part.regions, part.successors]
+
+
+def parts_of(rules: Iterable[Rule]) -> Iterator[Term]:
+    """Every term in `rules`, and in the functions that they call."""
+    pending: list[Rule | Function] = list(rules)
+    seen = set(pending)
+    while pending:
+        owner = pending.pop()
+        actions = owner.actions if isinstance(owner, Rule) else ()
+        whole = [term for part in (*owner.steps, *actions) for term in terms_of(part)]
+        for term in (*whole, *filter(None, [owner.result])):
+            for part in subterms(term):
+                yield part
+                if isinstance(part, Call) and isinstance(part.callee, Function):
+                    if part.callee not in seen:
+                        seen.add(part.callee)
+                        pending.append(part.callee)
 
 
 def rebuild_action(action: Action, change: Callable[[Term], Term]) -> Action:

@@ -173,8 +173,7 @@ class Editor:
             uses[user] = SEVERAL if user in uses else index
             record.blocks[user.parent] = None
             if user.seed_of is not record.touched:
-                user.seed_of = record.touched
-                record.touched.append(user)
+                record.touch(user)
         if self.listener is not None:
             for user in moved:
                 self.listener.op_edited(user)

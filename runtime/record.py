@@ -17,6 +17,7 @@ class Record:
         "modified",
         "released",
         "reshaped",
+        "revisited",
         "rewired",
         "touched",
         "wants_released",
@@ -34,6 +35,8 @@ class Record:
 
         This is the worklist. It is the `seed_of` of each op on it, so none comes twice.
         """
+        self.revisited = False
+        """Whether an op that had left the worklist was edited, and so came back."""
         self.released: list[Operation] = []
         """The other producers that lost a user, once for each, if `wants_released`."""
         self.wants_released = True
@@ -47,7 +50,7 @@ class Record:
         """How many uses were redirected and blocks moved."""
 
     def clear(self) -> None:
-        self.changed = self.reshaped = False
+        self.changed = self.reshaped = self.revisited = False
         self.effort = 0
         self.touched = []
         self.created.clear()
@@ -61,5 +64,6 @@ class Record:
         """Note that `op` is new or has changed. The hot primitives do this inline."""
         self.blocks[op.parent] = None
         if op.seed_of is not self.touched:
+            self.revisited = True
             op.seed_of = self.touched
             self.touched.append(op)

@@ -85,8 +85,16 @@ class Rule(Located):
     natives: tuple[Native, ...] = ()
     explains: bool = False
     """Whether the rule is generated, and so gives a `Mismatch` whenever it fails."""
+    local: bool = False
+    """A pattern's promise that lets the greedy driver skip a sweep with no effect.
+
+    The match reads only the root and, through operands, its producers: no uses, regions or
+    blocks. The rewrite replaces or erases the root, and builds only ops that have operands
+    and no regions or successors. A subclass does not inherit it.
+    """
 
     def __init_subclass__(cls) -> None:
+        cls.local = vars(cls).get("local", False)
         if "name" not in vars(cls):
             cls.name = cls.__name__
         if "places" not in vars(cls):

@@ -93,7 +93,8 @@ class Solver:
     def _cases(self, guarded: Guarded, deadline: float) -> list[Truth]:
         """Each value of the first constant to which the guards leave only a few."""
         for constant in guarded.constants:
-            solver, cases = _solver_for(formula(guarded.condition)), []
+            solver = _solver_for(formula(guarded.condition))
+            cases: list[Truth] = []
             answer, model = self._run(solver, deadline)
             while answer == "sat" and len(cases) < _MOST_CASES:
                 cases.append(constant == value_in(model, constant))

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from regraft.dsl import terms
-from regraft.dsl.model import Function, Program, Rule, terms_of
+from regraft.dsl.model import Program, Rule, parts_of
 from regraft.dsl.prover import floats
-from regraft.dsl.terms import Call, Const, Term
+from regraft.dsl.terms import Call, Const
 from regraft.runtime import functions as fn
 from regraft.runtime.attributes import Attribute
 from regraft.runtime.text import parse_type
@@ -55,20 +54,3 @@ def space_of(program: Program, rule: Rule, chosen: Sequence[Type] | None) -> Spa
 def literals_in(rules: Iterable[Rule]) -> list[Attribute]:
     found = (part.value for part in parts_of(rules) if isinstance(part, Const))
     return list(dict.fromkeys(value for value in found if isinstance(value, Attribute)))
-
-
-def parts_of(rules: Iterable[Rule]) -> Iterator[Term]:
-    """Every term in `rules`, and in the functions that they call."""
-    pending: list[Rule | Function] = list(rules)
-    seen = set(pending)
-    while pending:
-        owner = pending.pop()
-        actions = owner.actions if isinstance(owner, Rule) else ()
-        whole = [term for part in (*owner.steps, *actions) for term in terms_of(part)]
-        for term in (*whole, *filter(None, [owner.result])):
-            for part in terms.subterms(term):
-                yield part
-                if isinstance(part, Call) and isinstance(part.callee, Function):
-                    if part.callee not in seen:
-                        seen.add(part.callee)
-                        pending.append(part.callee)

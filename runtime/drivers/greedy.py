@@ -14,9 +14,11 @@ from regraft.runtime.drivers.scope import Scope
 from regraft.runtime.drivers.worklist import Worklist
 from regraft.runtime.ir import Operation, Region
 from regraft.runtime.rewriter import Rewriter
+from regraft.runtime.rules import Fold, Pattern, TypeConversion
 
 if TYPE_CHECKING:
     from regraft.runtime.listener import Listener
+    from regraft.runtime.ruleset import RuleSet
     from regraft.runtime.undo import Transaction
 
 
@@ -37,15 +39,20 @@ def apply_greedy(
     if max_iterations is not None and max_iterations < 1:
         raise ValueError("max_iterations must be at least 1")
     rewriter, scope = _rewriter(rules, listener, transaction), _scope_inside(target)
+    constants = {n for n, op in rewriter.definitions.items() if "constant" in op.traits}
+    # A local pattern that failed on an op can match it only after an edit upstream of it.
+    may_skip = (
+        max_iterations is None and order == "top-down" and _are_local(rewriter.rules)
+    )
     with paused_collector():
-        ops, notable = scope.survey()
+        ops, notable = scope.survey(constants)
         budget = Budget(len(ops), max_rewrites, progress)
         worklist = Worklist(rewriter, scope, budget, erase_dead=cleanup, ancestors=True)
         changed = converged = False
         sweeps = 0
         while not converged:
             if cleanup and _clean(notable, scope, rewriter):
-                changed, (ops, notable) = True, scope.survey()
+                changed, (ops, notable) = True, scope.survey(constants)
             if sweeps == max_iterations:
                 break
             sweeps += 1
@@ -53,10 +60,11 @@ def apply_greedy(
                 ops.reverse()
             else:
                 ops = _post_order(ops)
-            if worklist.run(ops, sweep_follows=max_iterations is None):
-                changed, (ops, notable) = True, scope.survey()
-            else:
-                converged = True
+            edited = worklist.run(ops, sweep_follows=max_iterations is None)
+            changed |= edited
+            converged = not edited or (may_skip and worklist.kept_ahead)
+            if not converged:
+                ops, notable = scope.survey(constants)
         return _finish(rewriter, budget, changed=changed, converged=converged)
 
 
@@ -126,6 +134,11 @@ def apply_walk(
         return _finish(rewriter, budget, changed=changed, converged=not changed)
 
 
+def _are_local(rules: RuleSet) -> bool:
+    editing = Pattern | Fold | TypeConversion
+    return all(rule.local for rule in rules if isinstance(rule, editing))
+
+
 def _rewriter(
     rules: Rules, listener: Listener | None, transaction: Transaction | None
 ) -> Rewriter:
@@ -164,8 +177,6 @@ def _scope_around(ops: Iterable[Operation]) -> Scope:
 def _clean(ops: list[Operation], scope: Scope, rewriter: Rewriter) -> bool:
     """The cleanup between sweeps. True if it changed anything."""
     rewriter.rule = rewriter.root = None
-    names = {n for n, op in rewriter.definitions.items() if "constant" in op.traits}
-    ops = [op for op in ops if op.regions or op.name in names]
     erase_unreachable_blocks(ops, scope, rewriter)
     share_constants([op for op in ops if not op.regions], scope, rewriter)
     changed = rewriter.record.changed

@@ -115,8 +115,8 @@ class Scope:
             found += region.walk()
         return found
 
-    def survey(self) -> tuple[list[Operation], list[Operation]]:
-        """`walk`, and the ops in it with regions or no operands, which cleanup needs.
+    def survey(self, names: Container[str]) -> tuple[list[Operation], list[Operation]]:
+        """`walk`, and the ops in it with regions or one of `names`, which cleanup needs.
 
         The first list is the `seed_of` of its ops, so it can be the worklist. One pass
         for all three takes half the time of three.
@@ -135,7 +135,7 @@ class Scope:
                     for region in reversed(op.regions):
                         pending += [block.first for block in reversed(region.blocks)]
                     break
-                if not op.operands:
+                if op.name in names:
                     notable.append(op)
                 op = op.next
         return found, notable

@@ -55,6 +55,8 @@ class Worklist:
         self._admit = admit
         self._welcome = welcome
         self._has_run = False
+        self.kept_ahead = False
+        """Whether the last run edited only ops that, with all their users, still waited."""
         self._purity = Purity(rewriter)
         # By op name, and filled on demand. An op with no matcher has no rules.
         self._erasable: dict[str, bool] = {}
@@ -76,6 +78,7 @@ class Worklist:
         record = self._rewriter.record
         record.wants_released = self._has_run or not sweep_follows
         self._has_run = True
+        self.kept_ahead = True
         changed = False
         pending = seeds
         while pending:
@@ -83,6 +86,8 @@ class Worklist:
             survivors: list[Operation] = []
             changed |= self._drain(pending, survivors)
             self._budget.note_empty_list()
+            if record.revisited or not all(map(self._is_in_order, record.blocks)):
+                self.kept_ahead = False
             later = self._scope.ancestors(record.blocks) if self._ancestors else []
             if sweep_follows:
                 later += reversed(survivors)
@@ -90,6 +95,14 @@ class Worklist:
             pending = list(dict.fromkeys(later))
             record.clear()
         return changed
+
+    def _is_in_order(self, block: Block | None) -> bool:
+        """Whether each user of a value of `block` is sure to come after its definition."""
+        owner = block.parent_op if block else None
+        if block is None or owner is None or block.prev or block.next:
+            return False
+        definition = self._rewriter.definitions.get(owner.name)
+        return definition is not None and "graph_regions" not in definition.traits
 
     def _charge(self, visits: int) -> None:
         """Pay for a round of visits that rewrites have made necessary."""

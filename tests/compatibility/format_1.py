@@ -143,6 +143,7 @@ class Halve(Pattern):
 
 class Swap(Pattern):
     roots = ("toy.call",)
+    local = True
     explains = True
 
     def match_and_rewrite(self, root: Operation, rewriter: Rewriter) -> bool | Mismatch:

@@ -8,6 +8,7 @@ import pytest
 
 from regraft.codegen import parse_rules
 from regraft.dsl import check
+from regraft.dsl.model import parts_of
 from regraft.dsl.prover import functions
 from regraft.dsl.prover.attributes import attribute_in
 from regraft.dsl.prover.logic import both, every
@@ -15,7 +16,6 @@ from regraft.dsl.prover.matching import Subject
 from regraft.dsl.prover.paths import NoSuchCase, Path
 from regraft.dsl.prover.rewriting import Rewriting
 from regraft.dsl.prover.solver import Solver
-from regraft.dsl.prover.spaces import parts_of
 from regraft.dsl.terms import Call
 from regraft.runtime import apply_greedy, functions as fn, parse_ir, parse_type
 from regraft.runtime.diagnostics import Source
