@@ -43,10 +43,10 @@ def random_ir(rng, layout):
     cut = rng.randrange(1, len(lines) - 1)
     first, middle, last = lines[:cut], lines[cut : cut + 1], lines[cut + 1 :]
     if layout == "graph":
-        lines = [*first, *last, *middle]
+        lines = [*last, *first, *middle]
     if layout == "blocks":
         jump = '"t.br"()[^{}] : () -> ()\n'.format
-        lines = [*first, jump("b"), "^c:\n", *last, "^b:\n", *middle, jump("c")]
+        lines = [jump("b"), "^c:\n", *last, "^b:\n", *first, *middle, jump("c")]
     owner = "t.graph" if layout == "graph" else "func.func"
     return f'"{owner}"() ({{\n^entry(%a: i1):\n{"".join(lines)}}}) : () -> ()'
 
