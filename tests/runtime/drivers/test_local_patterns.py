@@ -75,6 +75,26 @@ def test_the_result_is_that_of_sweeping_again(seed, monkeypatch):
     assert skipped > 20
 
 
+TOP = '"t.top"(%1) : (i1) -> ()\n'
+REST = '%0 = "t.old"(%a) : (i1) -> i1\n%1 = "t.mid"(%0) : (i1) -> i1\n'
+JUMP = '"t.br"()[^{}] : () -> ()\n'.format
+
+
+@pytest.mark.parametrize(
+    ("owner", "body"),
+    [
+        ("t.graph", TOP + REST),
+        ("func.func", f"{JUMP('b')}^c:\n{TOP}^b:\n{REST}{JUMP('c')}"),
+    ],
+)
+def test_an_op_before_its_operands_sees_a_later_edit(owner, body):
+    rules = parse_rules("""
+        Pattern Renew => replace op<t.old>(x: Value) with op<t.new>(x);
+        Pattern Finish => erase op<t.top>(op<t.mid>(op<t.new>.0).0);""")
+    module = parse_ir(f'"{owner}"() ({{\n^entry(%a: i1):\n{body}}}) : () -> ()')
+    assert apply_greedy(module, rules).applied == {"Renew": 1, "Finish": 1}
+
+
 @pytest.mark.parametrize(
     "body",
     [
