@@ -15,7 +15,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check \
 # As a plain install does, so that start-up is quick even where Python may not cache.
 PRECOMPILE := $(BIN)/python -m compileall -q build/__editable__.regraft-*
 
-.PHONY: demo test test-packaging verify lint format install clean
+.PHONY: demo test test-packaging fuzz verify bench bench-scale lint format install clean
 
 demo: $(INSTALLED)
 	@mkdir -p build/demo
@@ -29,6 +29,16 @@ test: install
 
 test-packaging: install
 	$(BIN)/pytest -m packaging
+
+fuzz: install
+	$(BIN)/pytest -n auto tests/fuzz --hypothesis-profile=long
+
+bench: install
+	$(BIN)/python benchmarks/speed.py --plot docs/speed.svg
+
+bench-scale: install
+	$(BIN)/python benchmarks/scale.py
+	$(BIN)/python benchmarks/foreach.py
 
 verify: install
 	$(BIN)/python benchmarks/proofs.py
