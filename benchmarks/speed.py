@@ -8,6 +8,7 @@ must compute what the input does.
 
 import argparse
 import io
+import re
 import statistics
 import subprocess
 import sys
@@ -99,9 +100,9 @@ class Bench:
     def apply(self, *options: str) -> Cost:
         return harness.apply(self.module, self.input, self.ours, *options)
 
-    def against_bytecode(self, workload: str, rules: str) -> Row:
+    def against_bytecode(self, workload: str, rules: str, kind: str) -> Row:
         """Compiling the bytecode is part of MLIR's pass, so that time is taken off."""
-        source = self.prepare(rules, "peepholes")
+        source = self.prepare(rules, kind)
         patterns = as_pdl(rules).replace("module {", "module @patterns {", 1)
         full = self.write("full.mlir", f"{patterns}module @ir {{\n{source}}}")
         idle = self.write("idle.mlir", f"{patterns}module @ir {{}}")
@@ -118,7 +119,7 @@ class Bench:
     def against_pass(
         self, workload: str, rules: str, kind: str, flag: str, *options: str
     ) -> Row:
-        source = self.prepare(f'#include "{rules}"', kind)
+        source = self.prepare(rules, kind)
         theirs = partial(harness.mlir_opt, flag, self.input, self.theirs)
         row = compare(workload, f"`{flag}`", partial(self.apply, *options), theirs)
         results = self.ours.read_text(), self.theirs.read_text()
@@ -174,17 +175,20 @@ class Bench:
         return compare("`apply` on one op", "`python -c pass`", ours, theirs)
 
     def rewriting(self) -> Iterator[Row]:
-        yield self.against_bytecode("Peepholes", PEEPHOLES)
-        yield self.against_bytecode(
-            "1,000 rules", PEEPHOLES + workloads.idle_rules(997)
-        )
-        library = "std/arith_simplify.pdll"
+        many = PEEPHOLES + workloads.idle_rules(997)
+        yield self.against_bytecode("Peepholes", PEEPHOLES, "peepholes")
+        yield self.against_bytecode("Dense peepholes", PEEPHOLES, "dense")
+        yield self.against_bytecode("1,000 rules", many, "peepholes")
+        library = '#include "std/arith_simplify.pdll"'
         yield self.against_pass("Simplifying loops", library, "loops", "-canonicalize")
-        for driver in ("one-shot", "conversion"):
-            yield self.against_pass(
-                *(f"Lowering, {driver}", "lowering.pdll", "lowering"),
-                *("-convert-arith-to-llvm", "--driver", driver),
-            )
+        lowering = (HERE / "lowering.pdll").read_text()
+        same_types = re.sub(r"(?m)^convert .*", "", lowering)
+        for kind, rules in (("i64", same_types), ("index", lowering)):
+            for driver in ("one-shot", "conversion"):
+                yield self.against_pass(
+                    *(f"Lowering `{kind}`, {driver}", rules, kind),
+                    *("-convert-arith-to-llvm", "--driver", driver),
+                )
         yield from self.against_xdsl()
 
 
@@ -192,7 +196,8 @@ def plot(rows: list[Row], path: str) -> None:
     import matplotlib.pyplot as plt
 
     plt.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": ""})
-    figure, axes = plt.subplots(figsize=(8, 3.4), layout="constrained")
+    figure, axes = plt.subplots(figsize=(8.5, 4.2), layout="constrained")
+    figure.get_layout_engine().set(w_pad=0.25)
     labels = [f"{row.workload} / {row.peer}".replace("`", "") for row in rows]
     colours = ["tab:blue" if row.ratio < 1 else "tab:orange" for row in rows]
     bars = axes.barh(labels, [row.ratio - 1 for row in rows], left=1, color=colours)

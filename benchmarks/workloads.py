@@ -79,11 +79,11 @@ class Function:
         )
         self.values.append(op("xor", self.chance.choice(makers)(), y))
 
-    def fill(self, size: int, special: Callable[[], None] | None = None) -> None:
-        """Add about `size` ops. A quarter of the expressions are `special`."""
+    def fill(self, size: int, special: Callable[[], None], share: float = 0.25) -> None:
+        """Add about `size` ops. That `share` of the expressions are `special`."""
         goal = len(self.lines) + size
         while len(self.lines) < goal:
-            (special if special and self.chance.random() < 0.25 else self.plain)()
+            (special if self.chance.random() < share else self.plain)()
 
     def loops(self, depth: int) -> None:
         """Foldable code before, inside and after a nest of loops."""
@@ -112,18 +112,22 @@ class Function:
         )
 
 
+# For each kind of program: its dialect, its type, and how a function is filled.
+KINDS: dict[str, tuple[str, str, Callable[[Function], None]]] = {
+    "peepholes": ("llvm", "i64", lambda f: f.fill(FUNCTION_SIZE, f.idiom)),
+    "dense": ("llvm", "i64", lambda f: f.fill(FUNCTION_SIZE, f.idiom, 1)),
+    "loops": ("arith", "i64", lambda f: f.loops(2)),
+    "i64": ("arith", "i64", lambda f: f.fill(FUNCTION_SIZE, f.plain)),
+    "index": ("arith", "index", lambda f: f.fill(FUNCTION_SIZE, f.plain)),
+}
+
+
 def program(kind: str, ops: int) -> str:
-    """Functions of about `ops` ops in all: `peepholes`, `loops` or `lowering`."""
+    """Functions of about `ops` ops in all."""
     chance, texts = random.Random(1), []
-    dialect = "llvm" if kind == "peepholes" else "arith"
+    dialect, type, fill = KINDS[kind]
     for number in range(ops // FUNCTION_SIZE):
-        function = Function(chance, dialect, "index" if kind == "lowering" else "i64")
-        if kind == "loops":
-            function.loops(2)
-        else:
-            function.fill(
-                FUNCTION_SIZE, function.idiom if kind == "peepholes" else None
-            )
+        fill(function := Function(chance, dialect, type))
         texts.append(function.text(f"f{number}"))
     return "".join(texts)
 
