@@ -2,10 +2,12 @@
 
     python benchmarks/scale.py [--ops N] [SHAPE...]
 
-Time is that of the whole process, and memory is its peak. Each is the least of a few runs.
+Time is that of the whole process, and memory is its peak. The small and the large input
+take turns, and each figure is a median: a least would favour the shorter run.
 """
 
 import argparse
+import statistics
 import tempfile
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -17,6 +19,7 @@ from harness import Cost
 
 from regraft.runtime import parse_ir
 
+TURNS = 3
 BINARY = "(index, index) -> index"
 SIMPLIFYING = '#include "std/arith_simplify.pdll"\n#include "std/cf.pdll"'
 LOWERING = """
@@ -92,8 +95,12 @@ def many_constants(ops: int) -> str:
 SHAPES = [many_functions, one_block, many_uses, long_chain, many_blocks, many_constants]
 
 
-def least(measure: Callable[[], Cost], runs: int) -> Cost:
-    return Cost(*map(min, zip(*(measure() for _ in range(runs)), strict=True)))
+def in_turns(*measures: Callable[[], Cost]) -> list[Cost]:
+    turns = [[measure() for measure in measures] for _ in range(TURNS)]
+    return [
+        Cost(*map(statistics.median_low, zip(*costs, strict=True)))
+        for costs in zip(*turns, strict=True)
+    ]
 
 
 def growth(small: Cost, large: Cost) -> str:
@@ -110,10 +117,12 @@ def by_shape(folder: Path, ops: int, names: list[str]) -> Iterator[list[str]]:
         cells = []
         for driver in DRIVERS:
             apply = partial(harness.apply, folder / f"{driver}.py")
-            few = least(partial(apply, small, output, "--driver", driver), 2)
+            many, few = in_turns(
+                partial(apply, large, output, "--driver", driver),
+                partial(apply, small, output, "--driver", driver),
+            )
             left = {op.name for op in parse_ir(output.read_text()).walk()}
             assert "arith.subi" not in left
-            many = apply(large, output, "--driver", driver)
             cells.append(f"{growth(few, many)} ({many.memory // ops:,} B)")
         yield [shape.__name__.replace("_", " ").capitalize(), *cells]
 
@@ -127,10 +136,11 @@ def others(folder: Path, ops: int) -> Iterator[list[str]]:
     compiling, applying = [], []
     for count in (100, 1000):
         rules = peepholes + workloads.idle_rules(count - 3)
-        compiling.append(harness.compile_rules(rules, module))
-        applying.append(least(apply, 3))
-    yield ["`compile`, from 100 to 1,000 rules", growth(*compiling)]
-    yield ["`apply`, from 100 to 1,000 rules", growth(*applying)]
+        compiled = folder / f"r{count}.py"
+        compiling.append(partial(harness.compile_rules, rules, compiled))
+        applying.append(partial(harness.apply, compiled, source, output))
+    yield ["`compile`, from 100 to 1,000 rules", growth(*in_turns(*compiling))]
+    yield ["`apply`, from 100 to 1,000 rules", growth(*in_turns(*applying))]
 
     harness.compile_rules(peepholes, module)
     source.write_text(workloads.program("peepholes", ops))
