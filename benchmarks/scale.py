@@ -3,7 +3,7 @@
     python benchmarks/scale.py [--ops N] [SHAPE...]
 
 Time is that of the whole process, and memory is its peak. The small and the large input
-take turns, and each figure is a median: a least would favour the shorter run.
+take turns, and growth is between medians: a least would favour the shorter run.
 """
 
 import argparse
@@ -118,7 +118,7 @@ def by_shape(folder: Path, ops: int, names: list[str]) -> Iterator[list[str]]:
         for driver in DRIVERS:
             apply = partial(harness.apply, folder / f"{driver}.py")
             many, few = in_turns(
-                partial(apply, large, output, "--driver", driver),
+                partial(apply, large, folder / "unread.mlir", "--driver", driver),
                 partial(apply, small, output, "--driver", driver),
             )
             left = {op.name for op in parse_ir(output.read_text()).walk()}
