@@ -149,7 +149,7 @@ class Bench:
         """Against the two libraries' own share, with neither's start-up."""
         rules = workloads.idle_rules(1000)
         grammar = textx.metamodel_from_file(
-            HERE.parent / "dsl/grammar.tx", autokwd=True
+            HERE.parent / "dsl/syntax/grammar.tx", autokwd=True
         )
 
         def ours() -> Cost:

@@ -12,10 +12,10 @@ from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 
-from regraft.cli.terminal import report
+from regraft.cli.common.terminal import report
 from regraft.codegen import load_rules
 from regraft.runtime import RegraftError, module_pass, read_ir
-from regraft.runtime.bridges.xdsl_pass import failing_as_pass
+from regraft.runtime.bridges.xdsl.module_pass import failing_as_pass
 
 
 @dataclass(frozen=True)

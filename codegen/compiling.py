@@ -12,11 +12,11 @@ from functools import cache as once
 from types import CodeType
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from regraft.runtime import cache
-from regraft.runtime.diagnostics import Diagnostic, RegraftError, Source
+from regraft.runtime.support import cache
+from regraft.runtime.support.diagnostics import Diagnostic, RegraftError, Source
 
 if TYPE_CHECKING:
-    from regraft.dsl.model import Program
+    from regraft.dsl.model.rules import Program
 
 PathName = str | os.PathLike[str]
 OnWarning = Callable[[Diagnostic], object]
@@ -87,7 +87,7 @@ def compile_source(
         text, diagnostics = emit_pdl(program)
         _warn(diagnostics, on_warning)
         return Compiled(text, program.files)
-    from regraft.codegen.emit import emit_python
+    from regraft.codegen.python.emit import emit_python
 
     _warn(program.diagnostics, on_warning)
     return Compiled(emit_python(program, tidy=True), program.files)
@@ -123,7 +123,7 @@ def code_of(program: Program) -> CodeType:
     """The code of the module for checked rules."""
     from dataclasses import replace
 
-    from regraft.codegen.emit import emit_python
+    from regraft.codegen.python.emit import emit_python
 
     # This code never leaves the machine, so its messages can name the real paths.
     labels = {read: read.name for read in program.labels}

@@ -7,8 +7,14 @@ from types import ModuleType
 
 from regraft.codegen.compiling import OnWarning, PathName, Settings, compile_to_code
 from regraft.codegen.modules import import_natives, run_code, run_source
-from regraft.runtime.diagnostics import Place, RegraftError, Source, did_you_mean, note
-from regraft.runtime.ruleset import RuleSet
+from regraft.runtime.rewrite.ruleset import RuleSet
+from regraft.runtime.support.diagnostics import (
+    Place,
+    RegraftError,
+    Source,
+    did_you_mean,
+    note,
+)
 
 Natives = str | ModuleType | Mapping[str, Callable[..., object]]
 

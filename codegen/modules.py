@@ -12,8 +12,8 @@ from importlib import import_module
 from itertools import count
 from types import CodeType, ModuleType
 
-from regraft.runtime import cache
-from regraft.runtime.diagnostics import Place, RegraftError, Source, note
+from regraft.runtime.support import cache
+from regraft.runtime.support.diagnostics import Place, RegraftError, Source, note
 
 FORMAT = 1
 """The newest `FORMAT` of a generated module that this release can run."""

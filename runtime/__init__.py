@@ -7,44 +7,61 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 _EXPORTS = {
-    "attributes": (
+    "ir.attributes": (
         "ArrayAttr Attribute DenseArrayAttr DenseElementsAttr "
         "DictionaryAttr FloatAttr IntegerAttr OpaqueAttr StringAttr "
         "SymbolRefAttr TypeAttr UnitAttr"
     ),
     "bridges.syntax": "parse_ir print_ir read_ir",
-    "bridges.xdsl_pass": "module_pass",
-    "definitions": "OpDefinition",
-    "diagnostics": "Diagnostic Place RegraftError",
-    "drivers.conversion": "analyze_conversion apply_conversion apply_one_shot",
-    "drivers.greedy": "apply_greedy apply_to_ops apply_walk",
+    "bridges.xdsl.module_pass": "module_pass",
+    "ir.definitions": "OpDefinition",
+    "support.diagnostics": "Diagnostic Place RegraftError",
+    "drivers.conversion.driver": "analyze_conversion apply_conversion apply_one_shot",
+    "drivers.greedy.driver": "apply_greedy apply_to_ops apply_walk",
     "drivers.result": "Result",
-    "ir": "Block Operation Region Value",
-    "listener": "Listener",
-    "locations": "place_of",
-    "rewriter": "Rewriter",
-    "rules": (
+    "ir.core": "Block Operation Region Value",
+    "rewrite.listener": "Listener",
+    "ir.locations": "place_of",
+    "rewrite.rewriter": "Rewriter",
+    "rewrite.rules": (
         "Fold Legality Materialization Materializer Mismatch Pattern Retype Rule "
         "TypeConversion"
     ),
-    "ruleset": "RuleSet",
+    "rewrite.ruleset": "RuleSet",
     "text": "parse_attribute parse_type",
     "transform.handles": "Handle",
     "transform.interpreter": "run_transform",
-    "transform.ops": "Parameter SilenceableFailure TransformOp",
+    "rewrite.transform_ops": "Parameter SilenceableFailure TransformOp",
     "transform.steps": "Steps",
-    "types": (
+    "ir.types": (
         "ComplexType FloatType FunctionType IndexType IntegerType "
         "MemRefType OpaqueType ShapedType TensorType TupleType Type "
         "VectorType"
     ),
-    "undo": "Transaction",
+    "rewrite.undo": "Transaction",
     "verifier": "verify",
 }
 _HOMES = {name: home for home, names in _EXPORTS.items() for name in names.split()}
 
 if TYPE_CHECKING:
-    from regraft.runtime.attributes import (
+    from regraft.runtime.bridges.syntax import (
+        parse_ir as parse_ir,
+        print_ir as print_ir,
+        read_ir as read_ir,
+    )
+    from regraft.runtime.bridges.xdsl.module_pass import module_pass as module_pass
+    from regraft.runtime.drivers.conversion.driver import (
+        analyze_conversion as analyze_conversion,
+        apply_conversion as apply_conversion,
+        apply_one_shot as apply_one_shot,
+    )
+    from regraft.runtime.drivers.greedy.driver import (
+        apply_greedy as apply_greedy,
+        apply_to_ops as apply_to_ops,
+        apply_walk as apply_walk,
+    )
+    from regraft.runtime.drivers.result import Result as Result
+    from regraft.runtime.ir.attributes import (
         ArrayAttr as ArrayAttr,
         Attribute as Attribute,
         DenseArrayAttr as DenseArrayAttr,
@@ -58,63 +75,15 @@ if TYPE_CHECKING:
         TypeAttr as TypeAttr,
         UnitAttr as UnitAttr,
     )
-    from regraft.runtime.bridges.syntax import (
-        parse_ir as parse_ir,
-        print_ir as print_ir,
-        read_ir as read_ir,
-    )
-    from regraft.runtime.bridges.xdsl_pass import module_pass as module_pass
-    from regraft.runtime.definitions import OpDefinition as OpDefinition
-    from regraft.runtime.diagnostics import (
-        Diagnostic as Diagnostic,
-        Place as Place,
-        RegraftError as RegraftError,
-    )
-    from regraft.runtime.drivers.conversion import (
-        analyze_conversion as analyze_conversion,
-        apply_conversion as apply_conversion,
-        apply_one_shot as apply_one_shot,
-    )
-    from regraft.runtime.drivers.greedy import (
-        apply_greedy as apply_greedy,
-        apply_to_ops as apply_to_ops,
-        apply_walk as apply_walk,
-    )
-    from regraft.runtime.drivers.result import Result as Result
-    from regraft.runtime.ir import (
+    from regraft.runtime.ir.core import (
         Block as Block,
         Operation as Operation,
         Region as Region,
         Value as Value,
     )
-    from regraft.runtime.listener import Listener as Listener
-    from regraft.runtime.locations import place_of as place_of
-    from regraft.runtime.rewriter import Rewriter as Rewriter
-    from regraft.runtime.rules import (
-        Fold as Fold,
-        Legality as Legality,
-        Materialization as Materialization,
-        Materializer as Materializer,
-        Mismatch as Mismatch,
-        Pattern as Pattern,
-        Retype as Retype,
-        Rule as Rule,
-        TypeConversion as TypeConversion,
-    )
-    from regraft.runtime.ruleset import RuleSet as RuleSet
-    from regraft.runtime.text import (
-        parse_attribute as parse_attribute,
-        parse_type as parse_type,
-    )
-    from regraft.runtime.transform.handles import Handle as Handle
-    from regraft.runtime.transform.interpreter import run_transform as run_transform
-    from regraft.runtime.transform.ops import (
-        Parameter as Parameter,
-        SilenceableFailure as SilenceableFailure,
-        TransformOp as TransformOp,
-    )
-    from regraft.runtime.transform.steps import Steps as Steps
-    from regraft.runtime.types import (
+    from regraft.runtime.ir.definitions import OpDefinition as OpDefinition
+    from regraft.runtime.ir.locations import place_of as place_of
+    from regraft.runtime.ir.types import (
         ComplexType as ComplexType,
         FloatType as FloatType,
         FunctionType as FunctionType,
@@ -128,7 +97,38 @@ if TYPE_CHECKING:
         Type as Type,
         VectorType as VectorType,
     )
-    from regraft.runtime.undo import Transaction as Transaction
+    from regraft.runtime.rewrite.listener import Listener as Listener
+    from regraft.runtime.rewrite.rewriter import Rewriter as Rewriter
+    from regraft.runtime.rewrite.rules import (
+        Fold as Fold,
+        Legality as Legality,
+        Materialization as Materialization,
+        Materializer as Materializer,
+        Mismatch as Mismatch,
+        Pattern as Pattern,
+        Retype as Retype,
+        Rule as Rule,
+        TypeConversion as TypeConversion,
+    )
+    from regraft.runtime.rewrite.ruleset import RuleSet as RuleSet
+    from regraft.runtime.rewrite.transform_ops import (
+        Parameter as Parameter,
+        SilenceableFailure as SilenceableFailure,
+        TransformOp as TransformOp,
+    )
+    from regraft.runtime.rewrite.undo import Transaction as Transaction
+    from regraft.runtime.support.diagnostics import (
+        Diagnostic as Diagnostic,
+        Place as Place,
+        RegraftError as RegraftError,
+    )
+    from regraft.runtime.text import (
+        parse_attribute as parse_attribute,
+        parse_type as parse_type,
+    )
+    from regraft.runtime.transform.handles import Handle as Handle
+    from regraft.runtime.transform.interpreter import run_transform as run_transform
+    from regraft.runtime.transform.steps import Steps as Steps
     from regraft.runtime.verifier import verify as verify
 else:
     __all__ = list(_HOMES)

@@ -9,15 +9,15 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Literal, TypeAlias, TypeVar
 
-from regraft.runtime.attributes import Attribute, DenseArrayAttr
-from regraft.runtime.definitions import OpDefinition
 from regraft.runtime.functions.support import Inapplicable, check_length
-from regraft.runtime.ir import Operation, Region, Value
-from regraft.runtime.natives import Native
-from regraft.runtime.placement import settle
-from regraft.runtime.rules import Mismatch, Undefined, locate
-from regraft.runtime.ruleset import Shortlist
-from regraft.runtime.types import IntegerType
+from regraft.runtime.ir.attributes import Attribute, DenseArrayAttr
+from regraft.runtime.ir.core import Operation, Region, Value
+from regraft.runtime.ir.definitions import OpDefinition
+from regraft.runtime.ir.types import IntegerType
+from regraft.runtime.rewrite.natives import Native
+from regraft.runtime.rewrite.placement import settle
+from regraft.runtime.rewrite.rules import Mismatch, Undefined, locate
+from regraft.runtime.rewrite.ruleset import Shortlist
 
 __all__ = [
     "Folded",

@@ -12,7 +12,7 @@ from importlib.util import find_spec
 
 import click
 
-from regraft.cli.options import RuleOptions, rule_options
+from regraft.cli.common.options import RuleOptions, rule_options
 
 
 @click.command()

@@ -7,14 +7,15 @@ from collections.abc import Mapping
 from functools import lru_cache
 from typing import NamedTuple
 
-from regraft.dsl import check, tree
-from regraft.dsl.checker.host import Host
-from regraft.dsl.checker.loading import Loader
-from regraft.dsl.checker.scope import Entry
+from regraft.dsl import check
+from regraft.dsl.checker.declarations.loading import Loader
+from regraft.dsl.checker.state.host import Host
+from regraft.dsl.checker.state.scope import Entry
 from regraft.dsl.lints import lint
-from regraft.dsl.parser import parse_file
-from regraft.dsl.tokens import tokenize
-from regraft.runtime.diagnostics import Diagnostic, Place, Source, note
+from regraft.dsl.syntax import tree
+from regraft.dsl.syntax.parser import parse_file
+from regraft.dsl.syntax.tokens import tokenize
+from regraft.runtime.support.diagnostics import Diagnostic, Place, Source, note
 
 
 class Options(NamedTuple):

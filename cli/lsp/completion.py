@@ -11,8 +11,8 @@ from dataclasses import dataclass, field
 from regraft.cli.lsp import symbols
 from regraft.cli.lsp.analysis import Analysis
 from regraft.cli.lsp.symbols import Symbol
-from regraft.dsl import kinds
-from regraft.dsl.tokens import Token, words
+from regraft.dsl.model import kinds
+from regraft.dsl.syntax.tokens import Token, words
 
 _DECLARATIONS = words(
     "Pattern Fold Constraint Rewrite Function Materializer materialize Op Rules use "

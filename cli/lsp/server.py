@@ -15,7 +15,7 @@ from regraft.cli.lsp.analysis import Analysis, Options
 from regraft.cli.lsp.completion import completions
 from regraft.cli.lsp.symbols import Sort, Symbol, symbol_at
 from regraft.dsl.formatting import formatted
-from regraft.runtime.diagnostics import Diagnostic, Place, RegraftError, Source
+from regraft.runtime.support.diagnostics import Diagnostic, Place, RegraftError, Source
 
 # Diagnostics wait for so many seconds without a keystroke.
 _PAUSE = 0.15

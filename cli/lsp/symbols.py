@@ -7,8 +7,7 @@ from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from regraft.cli.lsp.analysis import Analysis
-from regraft.dsl import tree
-from regraft.dsl.checker.scope import (
+from regraft.dsl.checker.state.scope import (
     Builtins,
     Entry,
     Faulty,
@@ -18,9 +17,10 @@ from regraft.dsl.checker.scope import (
     RuleName,
     Tuple,
 )
-from regraft.dsl.definitions import AttributeDef, Group, OdsConstraint, OpDef
-from regraft.dsl.tokens import Token
-from regraft.runtime.diagnostics import Place
+from regraft.dsl.opdefs.definitions import AttributeDef, Group, OdsConstraint, OpDef
+from regraft.dsl.syntax import tree
+from regraft.dsl.syntax.tokens import Token
+from regraft.runtime.support.diagnostics import Place
 
 Sort = Literal["op", "function", "variable", "group", "rule", "file", "kind", "keyword"]
 

@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterable, Iterator
 
 from regraft import dsl
-from regraft.dsl.model import Program
+from regraft.dsl.model.rules import Program
 from regraft.runtime import Place, Rule
 
 _PACKAGE = os.path.dirname(dsl.__file__)

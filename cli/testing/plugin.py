@@ -16,7 +16,7 @@ from regraft.cli.testing.finding import has_tests
 
 if TYPE_CHECKING:
     from regraft.cli.testing.running import Suite
-    from regraft.dsl.testing_model import RuleTest
+    from regraft.dsl.model.tests import RuleTest
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -34,7 +34,7 @@ def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> RuleFile |
 
 class RuleFile(pytest.File):
     def collect(self) -> Iterator[RuleItem]:
-        from regraft.cli.options import RuleOptions
+        from regraft.cli.common.options import RuleOptions
         from regraft.cli.testing.running import Suite
         from regraft.runtime import RegraftError
 

@@ -10,16 +10,16 @@ from functools import partial
 from typing import Literal, NamedTuple
 
 from regraft import runtime
-from regraft.cli.excerpts import excerpt, quoted
-from regraft.cli.options import RuleOptions
-from regraft.cli.testing.comparing import difference, without_module
+from regraft.cli.common.comparing import difference, without_module
+from regraft.cli.common.excerpts import excerpt, quoted
+from regraft.cli.common.options import RuleOptions
 from regraft.codegen.compiling import check_source, code_of
 from regraft.codegen.modules import import_natives, run_code
-from regraft.dsl import tree
-from regraft.dsl.testing_model import RuleTest
+from regraft.dsl.model.tests import RuleTest
+from regraft.dsl.syntax import tree
 from regraft.runtime import Listener, Operation, Rule, RuleSet, place_of
 from regraft.runtime.bridges.syntax import Bridge, read_source
-from regraft.runtime.diagnostics import Diagnostic, RegraftError, Source, note
+from regraft.runtime.support.diagnostics import Diagnostic, RegraftError, Source, note
 from regraft.runtime.text import print_ir
 
 _DRIVERS: dict[str, Callable[..., object]] = {

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Sequence
 
-from regraft.cli.options import RuleOptions
-from regraft.cli.terminal import progress, report
+from regraft.cli.common.options import RuleOptions
+from regraft.cli.common.terminal import progress, report
 from regraft.cli.testing.coverage import Coverage
 from regraft.cli.testing.running import Suite
 from regraft.cli.testing.updating import write_outcomes
-from regraft.runtime.diagnostics import Diagnostic, RegraftError
+from regraft.runtime.support.diagnostics import Diagnostic, RegraftError
 
 
 class Session:

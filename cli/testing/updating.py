@@ -7,11 +7,11 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from regraft.cli.testing.running import Outcome
-from regraft.dsl import tree
-from regraft.dsl.tokens import tokenize
-from regraft.runtime.diagnostics import Place, RegraftError, Source
-from regraft.runtime.files import write_file
-from regraft.runtime.literals import quote
+from regraft.dsl.syntax import tree
+from regraft.dsl.syntax.tokens import tokenize
+from regraft.runtime.ir.literals import quote
+from regraft.runtime.support.diagnostics import Place, RegraftError, Source
+from regraft.runtime.support.files import write_file
 
 _STEP = "  "
 

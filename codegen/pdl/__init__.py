@@ -9,10 +9,10 @@ from collections.abc import Iterator, Sequence
 
 from regraft.codegen.pdl.patterns import pattern_body
 from regraft.codegen.pdl.refusals import NoPdlForm
-from regraft.dsl.model import Program, Rule
-from regraft.dsl.nesting import room_to_recurse
-from regraft.runtime.diagnostics import Diagnostic, RegraftError
-from regraft.runtime.literals import spell_name
+from regraft.dsl.model.rules import Program, Rule
+from regraft.dsl.syntax.nesting import room_to_recurse
+from regraft.runtime.ir.literals import spell_name
+from regraft.runtime.support.diagnostics import Diagnostic, RegraftError
 
 _MAX_BENEFIT = 32_767
 _ROLES = {

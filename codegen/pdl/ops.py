@@ -10,8 +10,8 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
-from regraft.dsl.kinds import ATTR, OP, TYPE, TYPES, VALUE, VALUES, Kind
-from regraft.runtime.literals import quote
+from regraft.dsl.model.kinds import ATTR, OP, TYPE, TYPES, VALUE, VALUES, Kind
+from regraft.runtime.ir.literals import quote
 
 PDL_TYPES = {
     ATTR: "!pdl.attribute",

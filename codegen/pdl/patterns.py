@@ -10,10 +10,9 @@ from regraft import dsl
 from regraft.codegen.pdl.ops import PDL_TYPES, PdlOp, in_order, print_body
 from regraft.codegen.pdl.refusals import NoPdlForm, describe
 from regraft.codegen.pdl.values import Values, located
-from regraft.dsl import terms
-from regraft.dsl.definitions import OpDef
-from regraft.dsl.kinds import OP, TYPE, VALUES
-from regraft.dsl.model import (
+from regraft.dsl.model import terms
+from regraft.dsl.model.kinds import OP, TYPE, VALUES
+from regraft.dsl.model.rules import (
     Action,
     Bind,
     Build,
@@ -27,10 +26,11 @@ from regraft.dsl.model import (
     Test,
     terms_of,
 )
-from regraft.dsl.terms import Apply, Call, Const, Term, Var
-from regraft.dsl.tokens import tokenize
-from regraft.runtime.diagnostics import Diagnostic
+from regraft.dsl.model.terms import Apply, Call, Const, Term, Var
+from regraft.dsl.opdefs.definitions import OpDef
+from regraft.dsl.syntax.tokens import tokenize
 from regraft.runtime.functions.registry import builtins
+from regraft.runtime.support.diagnostics import Diagnostic
 
 _STD = Path(dsl.__file__).with_name("std")
 _EDITS = {"materialize": "constant"}

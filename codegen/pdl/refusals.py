@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from regraft.dsl import terms
-from regraft.dsl.model import Function, Native
-from regraft.dsl.terms import Apply, Call, Comprehension, Term
-from regraft.dsl.tree import Span
-from regraft.runtime.diagnostics import Diagnostic, note
+from regraft.dsl.model import terms
+from regraft.dsl.model.rules import Function, Native
+from regraft.dsl.model.terms import Apply, Call, Comprehension, Term
+from regraft.dsl.syntax.tree import Span
 from regraft.runtime.functions.registry import builtins
+from regraft.runtime.support.diagnostics import Diagnostic, note
 
 _PRIMITIVES = {
     "among": "'in'",

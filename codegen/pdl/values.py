@@ -8,15 +8,15 @@ from contextlib import contextmanager
 
 from regraft.codegen.pdl.ops import PDL_TYPES, Handle, PdlOp, flat
 from regraft.codegen.pdl.refusals import NoPdlForm, describe
-from regraft.dsl import terms
-from regraft.dsl.checker.groups import Side, has_segments
-from regraft.dsl.definitions import OpDef
-from regraft.dsl.kinds import ATTR, OP, TYPE, TYPES, VALUE, VALUES, Kind
-from regraft.dsl.model import Bind, MatchedOp, Native, Rule, Same, terms_of
-from regraft.dsl.terms import Apply, Call, Const, Term, Var
-from regraft.dsl.tree import Span
-from regraft.runtime.diagnostics import Diagnostic, note
+from regraft.dsl.checker.values.groups import Side, has_segments
+from regraft.dsl.model import terms
+from regraft.dsl.model.kinds import ATTR, OP, TYPE, TYPES, VALUE, VALUES, Kind
+from regraft.dsl.model.rules import Bind, MatchedOp, Native, Rule, Same, terms_of
+from regraft.dsl.model.terms import Apply, Call, Const, Term, Var
+from regraft.dsl.opdefs.definitions import OpDef
+from regraft.dsl.syntax.tree import Span
 from regraft.runtime.functions.registry import Builtin
+from regraft.runtime.support.diagnostics import Diagnostic, note
 
 _LEAVES = {
     ATTR: "attribute",

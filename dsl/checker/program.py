@@ -5,28 +5,27 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import partial
 
-from regraft.dsl import tree
-from regraft.dsl.checker import (
-    calls,
-    helpers,
+from regraft.dsl.checker.bodies import calls, helpers
+from regraft.dsl.checker.declarations import (
     op_declarations,
     rules,
     semantics,
     type_rules,
 )
-from regraft.dsl.checker.context import Body, Unit
-from regraft.dsl.checker.host import Host
-from regraft.dsl.checker.includes import Finder
-from regraft.dsl.checker.loading import GroupDraft, Loader, Placed
-from regraft.dsl.checker.op_table import OpTable
-from regraft.dsl.checker.report import Report, refuse
-from regraft.dsl.checker.scope import Helper, Scope
-from regraft.dsl.checker.tests import check_tests
-from regraft.dsl.definitions import OpDef
-from regraft.dsl.model import Program, Rule, RuleGroup
-from regraft.dsl.nesting import room_to_recurse
-from regraft.runtime.collector import paused_collector
-from regraft.runtime.diagnostics import Source, did_you_mean
+from regraft.dsl.checker.declarations.includes import Finder
+from regraft.dsl.checker.declarations.loading import GroupDraft, Loader, Placed
+from regraft.dsl.checker.declarations.tests import check_tests
+from regraft.dsl.checker.state.context import Body, Unit
+from regraft.dsl.checker.state.host import Host
+from regraft.dsl.checker.state.op_table import OpTable
+from regraft.dsl.checker.state.report import Report, refuse
+from regraft.dsl.checker.state.scope import Helper, Scope
+from regraft.dsl.model.rules import Program, Rule, RuleGroup
+from regraft.dsl.opdefs.definitions import OpDef
+from regraft.dsl.syntax import tree
+from regraft.dsl.syntax.nesting import room_to_recurse
+from regraft.runtime.support.collector import paused_collector
+from regraft.runtime.support.diagnostics import Source, did_you_mean
 
 
 def check(

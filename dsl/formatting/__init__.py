@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from itertools import zip_longest
 
-from regraft.dsl import nesting, tree
 from regraft.dsl.formatting.style import styled
-from regraft.dsl.parser import parse_file
-from regraft.dsl.tokens import tokenize
-from regraft.runtime.collector import paused_collector
-from regraft.runtime.diagnostics import RegraftError, Source
+from regraft.dsl.syntax import nesting, tree
+from regraft.dsl.syntax.parser import parse_file
+from regraft.dsl.syntax.tokens import tokenize
+from regraft.runtime.support.collector import paused_collector
+from regraft.runtime.support.diagnostics import RegraftError, Source
 
 __all__ = ["formatted"]
 

@@ -10,7 +10,6 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise
 from typing import Literal, NamedTuple
 
-from regraft.dsl import tree
 from regraft.dsl.formatting.layout import (
     Block,
     Brackets,
@@ -22,7 +21,8 @@ from regraft.dsl.formatting.layout import (
     Text,
     write,
 )
-from regraft.dsl.tokens import tokenize, words
+from regraft.dsl.syntax import tree
+from regraft.dsl.syntax.tokens import tokenize, words
 
 _OPERATORS = (tree.Binary, tree.Comparison, tree.Logical, tree.Conditional)
 _CLOSING = {"(": ")", "[": "]", "{": "}", "<": ">"}

@@ -7,10 +7,10 @@ from __future__ import annotations
 
 from regraft.dsl.lints import cycles, legality, shadowing, unused
 from regraft.dsl.lints.facts import Facts
-from regraft.dsl.model import Program
-from regraft.dsl.nesting import room_to_recurse
-from regraft.dsl.silencing import is_silenced
-from regraft.runtime.diagnostics import Diagnostic
+from regraft.dsl.model.rules import Program
+from regraft.dsl.syntax.nesting import room_to_recurse
+from regraft.dsl.syntax.silencing import is_silenced
+from regraft.runtime.support.diagnostics import Diagnostic
 
 __all__ = ["lint"]
 

@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterator
 from graphlib import CycleError, TopologicalSorter
 
-from regraft.dsl import terms
 from regraft.dsl.lints.facts import Facts, by_root
 from regraft.dsl.lints.legality import Target
 from regraft.dsl.lints.shadowing import removes_root
-from regraft.dsl.model import Build, Edit, Rule, RuleGroup, Search, terms_of
-from regraft.dsl.terms import Call
-from regraft.runtime.diagnostics import Diagnostic, note
+from regraft.dsl.model import terms
+from regraft.dsl.model.rules import Build, Edit, Rule, RuleGroup, Search, terms_of
+from regraft.dsl.model.terms import Call
+from regraft.runtime.support.diagnostics import Diagnostic, note
 
 
 def check(group: RuleGroup, target: Target, facts: Facts) -> Iterator[Diagnostic]:

@@ -11,11 +11,11 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import product
 from typing import NamedTuple
 
-from regraft.dsl import terms
-from regraft.dsl.bindings import Scheduler
-from regraft.dsl.definitions import OpDef
-from regraft.dsl.model import Bind, Build, Rule, Search, Step, Test
-from regraft.dsl.terms import Apply, Call, Comprehension, Const, Term, Var
+from regraft.dsl.model import terms
+from regraft.dsl.model.rules import Bind, Build, Rule, Search, Step, Test
+from regraft.dsl.model.terms import Apply, Call, Comprehension, Const, Term, Var
+from regraft.dsl.opdefs.definitions import OpDef
+from regraft.dsl.passes.ordering import Scheduler
 
 # A rule is read in up to 2 ** 4 orders of its operands.
 _MOST_SWAPS = 4

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from regraft.dsl.model import Build, Program, Rule, RuleGroup
-from regraft.runtime.diagnostics import Diagnostic, note
+from regraft.dsl.model.rules import Build, Program, Rule, RuleGroup
+from regraft.runtime.support.diagnostics import Diagnostic, note
 
 
 class Target:

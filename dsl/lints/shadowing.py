@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from regraft.dsl import terms
-from regraft.dsl.kinds import VALUE
 from regraft.dsl.lints.facts import Facts, by_root
 from regraft.dsl.lints.legality import Target
-from regraft.dsl.model import Build, Edit, Rule, RuleGroup, terms_of
-from regraft.runtime.diagnostics import Diagnostic, note
+from regraft.dsl.model import terms
+from regraft.dsl.model.kinds import VALUE
+from regraft.dsl.model.rules import Build, Edit, Rule, RuleGroup, terms_of
+from regraft.runtime.support.diagnostics import Diagnostic, note
 
 
 def check(group: RuleGroup, target: Target, facts: Facts) -> Iterator[Diagnostic]:

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from regraft.dsl import tree
-from regraft.dsl.model import Program
-from regraft.runtime.diagnostics import Diagnostic
+from regraft.dsl.model.rules import Program
+from regraft.dsl.syntax import tree
+from regraft.runtime.support.diagnostics import Diagnostic
 
 _HELPERS = ("Constraint", "Rewrite", "Function")
 

@@ -12,8 +12,8 @@ from regraft.dsl.prover.logic import Formula, Truth, Unmodelled, agree, both, ev
 from regraft.dsl.prover.paths import Path
 from regraft.dsl.prover.solver import Model, holds_in, value_in
 from regraft.runtime import functions as fn
-from regraft.runtime.attributes import Attribute, DenseElementsAttr, OpaqueAttr
-from regraft.runtime.types import FloatType, ShapedType, Type
+from regraft.runtime.ir.attributes import Attribute, DenseElementsAttr, OpaqueAttr
+from regraft.runtime.ir.types import FloatType, ShapedType, Type
 
 OVERFLOW, FASTMATH = "arith.overflow", "arith.fastmath"
 FLAG_NAMES = {

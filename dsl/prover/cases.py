@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from regraft.dsl.model import Program, Rule
+from regraft.dsl.model.rules import Program, Rule
 from regraft.dsl.prover.arith import flag
 from regraft.dsl.prover.attributes import FLAG_NAMES, Number
 from regraft.dsl.prover.confirming import confirm
@@ -26,9 +26,9 @@ from regraft.dsl.prover.solver import Guarded, Model, Solver, holds_in
 from regraft.dsl.prover.spaces import Space
 from regraft.dsl.prover.verdicts import Counterexample, Findings
 from regraft.runtime import functions as fn
-from regraft.runtime.rules import Undefined
-from regraft.runtime.ruleset import RuleSet
-from regraft.runtime.types import Type
+from regraft.runtime.ir.types import Type
+from regraft.runtime.rewrite.rules import Undefined
+from regraft.runtime.rewrite.ruleset import RuleSet
 
 MAX_CASES = 20_000
 """For one rule and one type of its root."""

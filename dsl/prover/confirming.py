@@ -15,15 +15,15 @@ from regraft.dsl.prover.refinement import Comparison, Execution
 from regraft.dsl.prover.rewriting import Rewriting
 from regraft.dsl.prover.solver import Model, holds_in
 from regraft.runtime import functions as fn
-from regraft.runtime.attributes import Attribute, DenseElementsAttr
-from regraft.runtime.diagnostics import RegraftError
 from regraft.runtime.drivers.folding import apply_fold
-from regraft.runtime.ir import Operation
-from regraft.runtime.rewriter import Rewriter
-from regraft.runtime.rules import Fold, Pattern
-from regraft.runtime.ruleset import RuleSet
+from regraft.runtime.ir.attributes import Attribute, DenseElementsAttr
+from regraft.runtime.ir.core import Operation
+from regraft.runtime.ir.types import Type
+from regraft.runtime.rewrite.rewriter import Rewriter
+from regraft.runtime.rewrite.rules import Fold, Pattern
+from regraft.runtime.rewrite.ruleset import RuleSet
+from regraft.runtime.support.diagnostics import RegraftError
 from regraft.runtime.text import parse_ir, print_ir
-from regraft.runtime.types import Type
 
 
 def confirm(example: Example, rules: RuleSet, builder: Rewriting) -> list[str] | None:

@@ -8,16 +8,16 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from regraft.dsl.kinds import BOOL, FLOAT, INT
-from regraft.dsl.model import Bind, Function, Native, Search, Step, Test
+from regraft.dsl.model.kinds import BOOL, FLOAT, INT
+from regraft.dsl.model.rules import Bind, Function, Native, Search, Step, Test
+from regraft.dsl.model.terms import Apply, Call, Comprehension, Const, Term, Var
 from regraft.dsl.prover import functions
 from regraft.dsl.prover.graph import Edge, Node
 from regraft.dsl.prover.logic import Truth, Unmodelled, both, every, negation
 from regraft.dsl.prover.matching import Subject
-from regraft.dsl.terms import Apply, Call, Comprehension, Const, Term, Var
 from regraft.runtime import generated
 from regraft.runtime.functions.registry import Builtin
-from regraft.runtime.rules import Undefined
+from regraft.runtime.rewrite.rules import Undefined
 
 Scope = dict[Var, Any]
 

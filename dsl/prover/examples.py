@@ -14,8 +14,8 @@ from regraft.dsl.prover.refinement import Execution
 from regraft.dsl.prover.rewriting import Change
 from regraft.dsl.prover.solver import Model, holds_in, value_in
 from regraft.runtime import functions as fn
-from regraft.runtime.attributes import Attribute, DictionaryAttr
-from regraft.runtime.types import I1, FunctionType, Type
+from regraft.runtime.ir.attributes import Attribute, DictionaryAttr
+from regraft.runtime.ir.types import I1, FunctionType, Type
 
 
 class Example(NamedTuple):

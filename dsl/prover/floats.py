@@ -11,7 +11,7 @@ import struct
 import z3
 
 from regraft.dsl.prover.logic import Formula, Truth, Unmodelled, both, either, pick
-from regraft.runtime.types import FloatType, Type
+from regraft.runtime.ir.types import FloatType, Type
 
 NEAREST = z3.RNE()
 DOUBLE = z3.Float64()

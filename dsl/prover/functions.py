@@ -39,10 +39,10 @@ from regraft.dsl.prover.logic import (
 )
 from regraft.dsl.prover.paths import Path
 from regraft.runtime import functions as fn
-from regraft.runtime.attributes import Attribute
 from regraft.runtime.functions.registry import Builtin
-from regraft.runtime.rules import Undefined
-from regraft.runtime.types import I1, ShapedType, Type
+from regraft.runtime.ir.attributes import Attribute
+from regraft.runtime.ir.types import I1, ShapedType, Type
+from regraft.runtime.rewrite.rules import Undefined
 
 # These only move their arguments about.
 _STRUCTURAL = {"length", "reverse", "present"}

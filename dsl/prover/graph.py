@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 from regraft.dsl.prover.attributes import Attr
 from regraft.dsl.prover.logic import Truth
-from regraft.runtime.types import Type
+from regraft.runtime.ir.types import Type
 
 Uses = Literal["none", "one", "several"]
 

@@ -9,8 +9,8 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from regraft.dsl import terms
-from regraft.dsl.model import Program, Rule
+from regraft.dsl.model import terms
+from regraft.dsl.model.rules import Program, Rule
 from regraft.dsl.prover import signatures
 from regraft.dsl.prover.attributes import (
     FLAG_NAMES,
@@ -27,8 +27,8 @@ from regraft.dsl.prover.paths import Path
 from regraft.dsl.prover.signatures import SIGNATURES, Typing
 from regraft.dsl.prover.spaces import literals_in
 from regraft.runtime import functions as fn
-from regraft.runtime.attributes import UnitAttr
-from regraft.runtime.types import I1, I64, FloatType, IntegerType, Type
+from regraft.runtime.ir.attributes import UnitAttr
+from regraft.runtime.ir.types import I1, I64, FloatType, IntegerType, Type
 
 _ATTRIBUTE_TYPES = (I64, IntegerType(32), FloatType("f64"), FloatType("f32"))
 

@@ -14,7 +14,7 @@ import z3
 
 from regraft.dsl.prover.logic import Formula, Truth, both, every, implies, negation
 from regraft.dsl.prover.solver import Solver
-from regraft.runtime.rules import Undefined
+from regraft.runtime.rewrite.rules import Undefined
 
 T = TypeVar("T")
 

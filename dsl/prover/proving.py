@@ -7,15 +7,15 @@ from contextlib import closing
 
 import z3
 
-from regraft.dsl.model import Native, Program, Rule, parts_of
-from regraft.dsl.nesting import room_to_recurse
+from regraft.dsl.model.rules import Native, Program, Rule, parts_of
+from regraft.dsl.model.terms import Call
 from regraft.dsl.prover.cases import Compiler, Task, Trial
 from regraft.dsl.prover.pool import Death, run_jobs
 from regraft.dsl.prover.solver import Solver
 from regraft.dsl.prover.spaces import space_of
 from regraft.dsl.prover.verdicts import Findings, Verdict, conclude
-from regraft.dsl.terms import Call
-from regraft.runtime.types import I1, Type
+from regraft.dsl.syntax.nesting import room_to_recurse
+from regraft.runtime.ir.types import I1, Type
 
 MAX_MEGABYTES = 2048
 """What z3 may take in each process."""

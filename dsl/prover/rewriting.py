@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from regraft.dsl.model import Action, Bind, Build, Edit, Rule
+from regraft.dsl.model.rules import Action, Bind, Build, Edit, Rule
 from regraft.dsl.prover import signatures
 from regraft.dsl.prover.attributes import Attr, as_number
 from regraft.dsl.prover.evaluation import Evaluator, Scope
@@ -16,8 +16,8 @@ from regraft.dsl.prover.matching import Subject
 from regraft.dsl.prover.signatures import SIGNATURES
 from regraft.dsl.prover.spaces import is_modelled
 from regraft.runtime import functions as fn
-from regraft.runtime.rules import Undefined
-from regraft.runtime.types import Type
+from regraft.runtime.ir.types import Type
+from regraft.runtime.rewrite.rules import Undefined
 
 _DEEPEST_SEMANTICS = 32
 

@@ -20,8 +20,8 @@ from regraft.dsl.prover.graph import Node, Slot
 from regraft.dsl.prover.logic import Truth, every, implies
 from regraft.dsl.prover.paths import Path
 from regraft.runtime import functions as fn
-from regraft.runtime.attributes import UnitAttr
-from regraft.runtime.types import I1, I64, IntegerType, Type
+from regraft.runtime.ir.attributes import UnitAttr
+from regraft.runtime.ir.types import I1, I64, IntegerType, Type
 
 
 class Enum(NamedTuple):

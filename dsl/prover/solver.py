@@ -10,7 +10,7 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 import z3
 
 from regraft.dsl.prover.logic import Formula, Truth, both, formula, negation
-from regraft.runtime import cache
+from regraft.runtime.support import cache
 
 Model: TypeAlias = Any
 Answer = Literal["sat", "unsat", "timeout"]

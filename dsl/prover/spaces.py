@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from regraft.dsl.model import Program, Rule, parts_of
+from regraft.dsl.model.rules import Program, Rule, parts_of
+from regraft.dsl.model.terms import Call, Const
 from regraft.dsl.prover import floats
-from regraft.dsl.terms import Call, Const
 from regraft.runtime import functions as fn
-from regraft.runtime.attributes import Attribute
+from regraft.runtime.ir.attributes import Attribute
+from regraft.runtime.ir.types import I1, TensorType, Type, VectorType
 from regraft.runtime.text import parse_type
-from regraft.runtime.types import I1, TensorType, Type, VectorType
 
 _USUAL = "i1 i8 i16 i32 i64 index f16 f32 f64"
 USUAL_TYPES = tuple(map(parse_type, _USUAL.split()))

@@ -7,9 +7,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from regraft.dsl.model import Rule
-from regraft.dsl.silencing import is_silenced
-from regraft.runtime.diagnostics import Diagnostic
+from regraft.dsl.model.rules import Rule
+from regraft.dsl.syntax.silencing import is_silenced
+from regraft.runtime.support.diagnostics import Diagnostic
 
 Word = Literal["proved", "refuted", "unknown"]
 _VERDICT_WORDS = re.compile("proved|refuted|unknown", re.IGNORECASE)

@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 import subprocess
 
-from regraft.runtime.attributes import StringAttr
-from regraft.runtime.diagnostics import (
+from regraft.runtime.ir.attributes import StringAttr
+from regraft.runtime.support.diagnostics import (
     Diagnostic,
     Place,
     RegraftError,

@@ -6,8 +6,8 @@ import os
 from typing import Protocol
 
 from regraft.runtime import text as generic
-from regraft.runtime.diagnostics import Place, RegraftError, Source, note
-from regraft.runtime.ir import Operation
+from regraft.runtime.ir.core import Operation
+from regraft.runtime.support.diagnostics import Place, RegraftError, Source, note
 
 
 class Bridge(Protocol):
@@ -88,6 +88,6 @@ def _bridge(mlir_opt: str | os.PathLike[str] | None) -> Bridge:
         from regraft.runtime.bridges.mlir_opt import MlirOpt
 
         return MlirOpt(os.fspath(mlir_opt))
-    from regraft.runtime.bridges.xdsl_text import Xdsl
+    from regraft.runtime.bridges.xdsl.text import Xdsl
 
     return Xdsl()

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from regraft.runtime.rules import Rule
-from regraft.runtime.ruleset import RuleSet
+from regraft.runtime.rewrite.rules import Rule
+from regraft.runtime.rewrite.ruleset import RuleSet
 
 Rules = RuleSet | Iterable[Rule | type[Rule] | RuleSet]
 

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Final, TypeAlias
 
-from regraft.runtime.diagnostics import RegraftError, note
-from regraft.runtime.locations import place_of
+from regraft.runtime.ir.locations import place_of
+from regraft.runtime.support.diagnostics import RegraftError, note
 
 if TYPE_CHECKING:
-    from regraft.runtime.ir import Operation
-    from regraft.runtime.rules import Rule
+    from regraft.runtime.ir.core import Operation
+    from regraft.runtime.rewrite.rules import Rule
 
 Progress: TypeAlias = Callable[[int, int], None]
 """Is given the number of rewrites so far, and of ops that wait to be visited."""

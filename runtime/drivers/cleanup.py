@@ -7,11 +7,11 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from regraft.runtime.ir import Block, Operation, Region
+from regraft.runtime.ir.core import Block, Operation, Region
 
 if TYPE_CHECKING:
     from regraft.runtime.drivers.scope import Scope
-    from regraft.runtime.rewriter import Rewriter
+    from regraft.runtime.rewrite.rewriter import Rewriter
 
 
 class Purity:

@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING, TypeAlias
 
-from regraft.runtime.attributes import Attribute
-from regraft.runtime.ir import Operation, Value
-from regraft.runtime.rules import Fold, Materializer, Undefined
-from regraft.runtime.types import OpaqueType
+from regraft.runtime.ir.attributes import Attribute
+from regraft.runtime.ir.core import Operation, Value
+from regraft.runtime.ir.types import OpaqueType
+from regraft.runtime.rewrite.rules import Fold, Materializer, Undefined
 
 if TYPE_CHECKING:
-    from regraft.runtime.rewriter import Rewriter
+    from regraft.runtime.rewrite.rewriter import Rewriter
 
 Targets: TypeAlias = dict[Value, Value | Attribute]
 """What the results that are not kept become."""

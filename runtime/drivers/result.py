@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from regraft.runtime.rules import Rule
+    from regraft.runtime.rewrite.rules import Rule
 
 
 def by_name(applied: Mapping[Rule, int]) -> dict[str, int]:

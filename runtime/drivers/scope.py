@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Container, Iterable, Sequence
 from itertools import count
 
-from regraft.runtime.ir import Block, Operation, Region
+from regraft.runtime.ir.core import Block, Operation, Region
 
 
 def _successors(block: Block) -> tuple[Block, ...]:

@@ -5,7 +5,14 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable
 
-from regraft.runtime.attributes import (
+from regraft.runtime.functions.support import (
+    Inapplicable,
+    check_length,
+    construct,
+    partial,
+    total,
+)
+from regraft.runtime.ir.attributes import (
     ArrayAttr,
     Attribute,
     DenseArrayAttr,
@@ -17,15 +24,8 @@ from regraft.runtime.attributes import (
     SymbolRefAttr,
     TypeAttr,
 )
-from regraft.runtime.functions.support import (
-    Inapplicable,
-    check_length,
-    construct,
-    partial,
-    total,
-)
-from regraft.runtime.layouts import AffineMapAttr
-from regraft.runtime.types import I1, I64, FloatType, ShapedType, Type
+from regraft.runtime.ir.layouts import AffineMapAttr
+from regraft.runtime.ir.types import I1, I64, FloatType, ShapedType, Type
 
 
 def _scalar(attr: Attribute) -> Attribute | None:

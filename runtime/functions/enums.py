@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
-from regraft.runtime.attributes import Attribute, OpaqueAttr
 from regraft.runtime.functions.support import Inapplicable, partial
+from regraft.runtime.ir.attributes import Attribute, OpaqueAttr
 
 _WORD = r"[\w$.]++"
 # `#dialect.name<a, b>`, or `#dialect<name a>`. It is compiled only if it is needed.

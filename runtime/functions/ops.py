@@ -5,10 +5,10 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from regraft.runtime.functions.support import Inapplicable, partial, total
-from regraft.runtime.ir import Block, Operation, Region, Value
+from regraft.runtime.ir.core import Block, Operation, Region, Value
 
 if TYPE_CHECKING:
-    from regraft.runtime.attributes import Attribute
+    from regraft.runtime.ir.attributes import Attribute
 
 
 @total()

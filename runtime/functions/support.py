@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TypeVar
 
-from regraft.runtime.rules import Undefined
+from regraft.runtime.rewrite.rules import Undefined
 
 MAX_BITS = 1 << 16
 MAX_LENGTH = 1 << 16

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TypeVar
 
-from regraft.runtime.attributes import Attribute
-from regraft.runtime.diagnostics import RegraftError
 from regraft.runtime.functions.support import Inapplicable, check_length, partial, total
+from regraft.runtime.ir.attributes import Attribute
+from regraft.runtime.ir.types import Type
+from regraft.runtime.support.diagnostics import RegraftError
 from regraft.runtime.text import parse_attribute, parse_type
-from regraft.runtime.types import Type
 
 _Parsed = TypeVar("_Parsed")
 

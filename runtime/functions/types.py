@@ -6,9 +6,9 @@ import re
 from functools import cache
 from typing import TYPE_CHECKING
 
-from regraft.runtime.attributes import Attribute, DenseArrayAttr, OpaqueAttr
 from regraft.runtime.functions.support import Inapplicable, construct, partial, total
-from regraft.runtime.types import (
+from regraft.runtime.ir.attributes import Attribute, DenseArrayAttr, OpaqueAttr
+from regraft.runtime.ir.types import (
     DYNAMIC,
     ComplexType,
     FloatType,
@@ -24,7 +24,7 @@ from regraft.runtime.types import (
 )
 
 if TYPE_CHECKING:
-    from regraft.runtime.ir import Value
+    from regraft.runtime.ir.core import Value
 
 # The kinds that are not their class's name in lower case, less `Type` or `Attr`.
 _KINDS = {

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from regraft.runtime.layouts import AffineMapAttr, IntegerSetAttr
+from regraft.runtime.ir.layouts import AffineMapAttr, IntegerSetAttr
 from regraft.runtime.text.scanner import BARE_NAME, Scanner
 
 _SUM, _PRODUCT, _ATOM = range(3)

@@ -6,8 +6,8 @@ import re
 import sys
 from collections.abc import Callable
 
-from regraft.runtime import dense, literals
-from regraft.runtime.attributes import (
+from regraft.runtime.ir import dense, literals
+from regraft.runtime.ir.attributes import (
     ArrayAttr,
     Attribute,
     DenseArrayAttr,
@@ -22,9 +22,8 @@ from regraft.runtime.attributes import (
     TypeAttr,
     UnitAttr,
 )
-from regraft.runtime.diagnostics import Source
-from regraft.runtime.layouts import StridedLayoutAttr
-from regraft.runtime.locations import (
+from regraft.runtime.ir.layouts import StridedLayoutAttr
+from regraft.runtime.ir.locations import (
     CallSiteLoc,
     FileLoc,
     FusedLoc,
@@ -32,10 +31,11 @@ from regraft.runtime.locations import (
     NameLoc,
     UnknownLoc,
 )
+from regraft.runtime.ir.types import F64, I1, I64, FloatType, Type
+from regraft.runtime.support.diagnostics import Source
 from regraft.runtime.text.affine_parser import AffineParser
 from regraft.runtime.text.scanner import NUMBER, T, deep_stack
 from regraft.runtime.text.type_parser import SYMBOL, WORD_TYPES, TypeParser
-from regraft.runtime.types import F64, I1, I64, FloatType, Type
 
 _DENSE_BODY = rf'(?:[^">/]++|{literals.STRING}|//.*+)*+'
 _FILE_LOCATION = r'"([^"\\\n]*+)":([0-9]{1,9}+):([0-9]{1,9}+)(?=\))'

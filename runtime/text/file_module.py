@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 
-from regraft.runtime.ir import CloneMap, Operation
-from regraft.runtime.terms import Term
+from regraft.runtime.ir.core import CloneMap, Operation
+from regraft.runtime.ir.interning.objects import Term
 
 
 class FileModule(Operation):

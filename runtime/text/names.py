@@ -5,11 +5,11 @@ from __future__ import annotations
 from itertools import islice
 from typing import TypeAlias
 
-from regraft.runtime.diagnostics import Place, RegraftError, did_you_mean, note
-from regraft.runtime.ir import Block, Operation, Value
-from regraft.runtime.locations import place_of
+from regraft.runtime.ir.core import Block, Operation, Value
+from regraft.runtime.ir.locations import place_of
+from regraft.runtime.ir.types import Type
+from regraft.runtime.support.diagnostics import Place, RegraftError, did_you_mean, note
 from regraft.runtime.text.scanner import Scanner
-from regraft.runtime.types import Type
 
 Group: TypeAlias = tuple[str, int, int]
 """`%name:count` among an op's results: the name, the count and its offset."""

@@ -7,15 +7,15 @@ import sys
 from collections.abc import Iterator, Mapping
 from typing import TypeAlias
 
-from regraft.runtime.attributes import Attribute, DictionaryAttr
-from regraft.runtime.diagnostics import RegraftError, Source
-from regraft.runtime.ir import NO_ATTRIBUTES, Block, Operation, Value
-from regraft.runtime.locations import offsets_in
+from regraft.runtime.ir.attributes import Attribute, DictionaryAttr
+from regraft.runtime.ir.core import NO_ATTRIBUTES, Block, Operation, Value
+from regraft.runtime.ir.locations import offsets_in
+from regraft.runtime.ir.types import FunctionType
+from regraft.runtime.support.diagnostics import RegraftError, Source
 from regraft.runtime.text.attribute_parser import AttributeParser
 from regraft.runtime.text.names import BlockNames, Group, ValueNames
 from regraft.runtime.text.scanner import SUFFIX_NAME
 from regraft.runtime.text.type_parser import SYMBOL
-from regraft.runtime.types import FunctionType
 
 Entries: TypeAlias = "Mapping[str, Attribute]"
 

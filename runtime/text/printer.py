@@ -8,26 +8,26 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import TypeAlias
 
-from regraft.runtime.attributes import (
+from regraft.runtime.ir.attributes import (
     Attribute,
     FloatAttr,
     IntegerAttr,
     dictionary_parts,
 )
-from regraft.runtime.collector import paused_collector
-from regraft.runtime.ir import Block, Operation, Value
-from regraft.runtime.literals import quote
-from regraft.runtime.locations import Location, Offset, as_attribute
-from regraft.runtime.terms import Part, Speller, Term
-from regraft.runtime.text.file_module import FileModule
-from regraft.runtime.text.scanner import MOST_REMEMBERED
-from regraft.runtime.types import (
+from regraft.runtime.ir.core import Block, Operation, Value
+from regraft.runtime.ir.interning.objects import Part, Speller, Term
+from regraft.runtime.ir.literals import quote
+from regraft.runtime.ir.locations import Location, Offset, as_attribute
+from regraft.runtime.ir.types import (
     FloatType,
     FunctionType,
     IndexType,
     IntegerType,
     Type,
 )
+from regraft.runtime.support.collector import paused_collector
+from regraft.runtime.text.file_module import FileModule
+from regraft.runtime.text.scanner import MOST_REMEMBERED
 
 _CHUNK_LINES = 2000
 # The definitions of aliases come first, but printing finds out which are needed. Up to

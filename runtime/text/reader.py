@@ -10,11 +10,12 @@ import re
 import sys
 from typing import TypeAlias
 
-from regraft.runtime.collector import paused_collector
-from regraft.runtime.diagnostics import RegraftError, Source, note
-from regraft.runtime.ir import SEVERAL, Block, Operation, Region, Value
-from regraft.runtime.locations import FileLoc
-from regraft.runtime.terms import Term
+from regraft.runtime.ir.core import SEVERAL, Block, Operation, Region, Value
+from regraft.runtime.ir.interning.objects import Term
+from regraft.runtime.ir.locations import FileLoc
+from regraft.runtime.ir.types import Type
+from regraft.runtime.support.collector import paused_collector
+from regraft.runtime.support.diagnostics import RegraftError, Source, note
 from regraft.runtime.text.file_module import FileModule
 from regraft.runtime.text.names import BlockNames
 from regraft.runtime.text.op_parser import Entries, OpParser
@@ -24,7 +25,6 @@ from regraft.runtime.text.scanner import (
     SUFFIX_NAME,
     deep_stack,
 )
-from regraft.runtime.types import Type
 
 # The result, the name, the first operand, the others, and the tail. The tail's bound
 # keeps many ops on one line linear. What follows must not be the op's `loc`, nor a

@@ -8,8 +8,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
-from regraft.runtime import literals
-from regraft.runtime.diagnostics import Diagnostic, RegraftError, Source
+from regraft.runtime.ir import literals
+from regraft.runtime.support.diagnostics import Diagnostic, RegraftError, Source
 
 T = TypeVar("T")
 

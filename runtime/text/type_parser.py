@@ -5,14 +5,12 @@ from __future__ import annotations
 import re
 from typing import Any
 
-from regraft.runtime import literals
-from regraft.runtime.attributes import Attribute, OpaqueAttr
-from regraft.runtime.diagnostics import Source, did_you_mean
-from regraft.runtime.floats import FORMATS
-from regraft.runtime.layouts import AffineMapAttr, StridedLayoutAttr
-from regraft.runtime.terms import Part
-from regraft.runtime.text.scanner import BARE_NAME, SUFFIX_NAME, Scanner
-from regraft.runtime.types import (
+from regraft.runtime.ir import literals
+from regraft.runtime.ir.attributes import Attribute, OpaqueAttr
+from regraft.runtime.ir.interning.objects import Part
+from regraft.runtime.ir.layouts import AffineMapAttr, StridedLayoutAttr
+from regraft.runtime.ir.spelling.floats import FORMATS
+from regraft.runtime.ir.types import (
     DYNAMIC,
     ComplexType,
     FloatType,
@@ -28,6 +26,8 @@ from regraft.runtime.types import (
     Type,
     VectorType,
 )
+from regraft.runtime.support.diagnostics import Source, did_you_mean
+from regraft.runtime.text.scanner import BARE_NAME, SUFFIX_NAME, Scanner
 
 SYMBOL = re.compile(rf"[#!]{SUFFIX_NAME}")
 

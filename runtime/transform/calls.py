@@ -7,13 +7,13 @@ from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
-from regraft.runtime.attributes import Attribute
-from regraft.runtime.builder import WouldEdit
-from regraft.runtime.faults import report
-from regraft.runtime.ir import Operation, Value
-from regraft.runtime.rules import Undefined
+from regraft.runtime.ir.attributes import Attribute
+from regraft.runtime.ir.core import Operation, Value
+from regraft.runtime.rewrite.builder import WouldEdit
+from regraft.runtime.rewrite.faults import report
+from regraft.runtime.rewrite.rules import Undefined
+from regraft.runtime.rewrite.transform_ops import SilenceableFailure, TransformOp
 from regraft.runtime.transform.handles import Handle, Kind, is_erased, kind_of, note_on
-from regraft.runtime.transform.ops import SilenceableFailure, TransformOp
 from regraft.runtime.transform.run import DefiniteFailure, Failed, Run
 
 _ELEMENTS: dict[Kind, type] = {"Ops": Operation, "Values": Value, "Params": Attribute}

@@ -6,14 +6,19 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Final, TypeAlias
 
-from regraft.runtime import attributes as attrs
-from regraft.runtime.diagnostics import Diagnostic, RegraftError, did_you_mean, note
-from regraft.runtime.ir import Operation, Region, Value
-from regraft.runtime.locations import place_of
+from regraft.runtime.ir import attributes as attrs
+from regraft.runtime.ir.core import Operation, Region, Value
+from regraft.runtime.ir.locations import place_of
+from regraft.runtime.ir.types import I1, FunctionType
+from regraft.runtime.support.diagnostics import (
+    Diagnostic,
+    RegraftError,
+    did_you_mean,
+    note,
+)
 from regraft.runtime.transform.handles import Kind
 from regraft.runtime.transform.run import MAX_DEPTH
 from regraft.runtime.transform.script import Action, Body, Step, Variable
-from regraft.runtime.types import I1, FunctionType
 
 Reader: TypeAlias = Callable[["Node"], Action]
 """Checks one kind of script op, and gives what it does."""

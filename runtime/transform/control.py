@@ -6,12 +6,12 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, Final
 
-from regraft.runtime.diagnostics import Diagnostic, did_you_mean, note
-from regraft.runtime.ir import Operation
+from regraft.runtime.ir.core import Operation
+from regraft.runtime.rewrite.transform_ops import TransformOp
+from regraft.runtime.support.diagnostics import Diagnostic, did_you_mean, note
 from regraft.runtime.transform.calls import handle_kind, invoke
 from regraft.runtime.transform.checking import Node, Reader, kinds
 from regraft.runtime.transform.handles import Handle, Kind, note_on
-from regraft.runtime.transform.ops import TransformOp
 from regraft.runtime.transform.run import Failed, Run
 from regraft.runtime.transform.script import Action, Body, Frame, run_body
 from regraft.runtime.transform.steps import Steps

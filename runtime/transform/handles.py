@@ -12,9 +12,9 @@ from itertools import islice
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias
 from weakref import WeakValueDictionary
 
-from regraft.runtime.diagnostics import Diagnostic, Place, note
-from regraft.runtime.ir import Block, Operation, Value
-from regraft.runtime.locations import place_of
+from regraft.runtime.ir.core import Block, Operation, Value
+from regraft.runtime.ir.locations import place_of
+from regraft.runtime.support.diagnostics import Diagnostic, Place, note
 
 if TYPE_CHECKING:
     from regraft.runtime.transform.run import Run

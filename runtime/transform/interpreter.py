@@ -7,10 +7,16 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import TYPE_CHECKING, Final
 
-from regraft.runtime.diagnostics import Diagnostic, RegraftError, did_you_mean, note
 from regraft.runtime.drivers.arguments import Rules, as_rule_set
 from regraft.runtime.drivers.result import Result
-from regraft.runtime.locations import place_of
+from regraft.runtime.ir.locations import place_of
+from regraft.runtime.rewrite.transform_ops import TransformOp
+from regraft.runtime.support.diagnostics import (
+    Diagnostic,
+    RegraftError,
+    did_you_mean,
+    note,
+)
 from regraft.runtime.transform import control, queries
 from regraft.runtime.transform.calls import handle_kind, invoke
 from regraft.runtime.transform.checking import (
@@ -20,15 +26,14 @@ from regraft.runtime.transform.checking import (
     kinds,
     symbol_name,
 )
-from regraft.runtime.transform.ops import TransformOp
 from regraft.runtime.transform.run import DefiniteFailure, Failed, Run
 from regraft.runtime.transform.script import run_body
 from regraft.runtime.transform.steps import Steps
 
 if TYPE_CHECKING:
     from regraft.runtime.drivers.budget import Progress
-    from regraft.runtime.ir import Operation
-    from regraft.runtime.listener import Listener
+    from regraft.runtime.ir.core import Operation
+    from regraft.runtime.rewrite.listener import Listener
     from regraft.runtime.transform.handles import Handle
 
 _MAIN: Final = "__transform_main"

@@ -6,21 +6,21 @@ import operator
 from collections.abc import Callable, Sequence
 from typing import Any, Final, TypeAlias
 
-from regraft.runtime.attributes import (
+from regraft.runtime.drivers.cleanup import Purity
+from regraft.runtime.ir.attributes import (
     Attribute,
     DictionaryAttr,
     IntegerAttr,
     TypeAttr,
     UnitAttr,
 )
-from regraft.runtime.drivers.cleanup import Purity
-from regraft.runtime.ir import Operation, Value
+from regraft.runtime.ir.core import Operation, Value
+from regraft.runtime.ir.types import I64, ShapedType, Type
 from regraft.runtime.text import print_ir
 from regraft.runtime.transform.checking import Node, Reader
 from regraft.runtime.transform.handles import Handle, note_on
 from regraft.runtime.transform.run import Run
 from regraft.runtime.transform.script import Action, Frame
-from regraft.runtime.types import I64, ShapedType, Type
 
 _Query: TypeAlias = Callable[..., Any]
 """Takes the run and a list for each operand. Gives a list, or one for each result."""

@@ -7,22 +7,22 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, Final
 
-from regraft.runtime.diagnostics import Diagnostic, Place, RegraftError, note
-from regraft.runtime.drivers.greedy import _post_order
-from regraft.runtime.ir import Operation, Value
-from regraft.runtime.locations import place_of
-from regraft.runtime.rewriter import Rewriter
-from regraft.runtime.rules import Materializer, Undefined
-from regraft.runtime.ruleset import RuleSet
+from regraft.runtime.drivers.greedy.driver import _post_order
+from regraft.runtime.ir.core import Operation, Value
+from regraft.runtime.ir.locations import place_of
+from regraft.runtime.rewrite.rewriter import Rewriter
+from regraft.runtime.rewrite.rules import Materializer, Undefined
+from regraft.runtime.rewrite.ruleset import RuleSet
+from regraft.runtime.rewrite.transform_ops import SilenceableFailure, TransformOp
+from regraft.runtime.rewrite.undo import HeldEvents, Transaction
+from regraft.runtime.support.diagnostics import Diagnostic, Place, RegraftError, note
 from regraft.runtime.transform.handles import Handle, Table, kind_of, note_on, noun
-from regraft.runtime.transform.ops import SilenceableFailure, TransformOp
 from regraft.runtime.transform.tracking import Tracker
-from regraft.runtime.undo import HeldEvents, Transaction
 
 if TYPE_CHECKING:
-    from regraft.runtime.attributes import Attribute
     from regraft.runtime.drivers.budget import Progress
-    from regraft.runtime.listener import Listener
+    from regraft.runtime.ir.attributes import Attribute
+    from regraft.runtime.rewrite.listener import Listener
 
 MAX_DEPTH: Final = 100
 _BASE_STEPS, _STEPS_PER_OP = 200_000, 1_000

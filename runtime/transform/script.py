@@ -9,9 +9,9 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
-from regraft.runtime.attributes import IntegerAttr, TypeAttr
-from regraft.runtime.diagnostics import Place
-from regraft.runtime.ir import Value
+from regraft.runtime.ir.attributes import IntegerAttr, TypeAttr
+from regraft.runtime.ir.core import Value
+from regraft.runtime.support.diagnostics import Place
 from regraft.runtime.transform.handles import Handle, Kind, note_on
 from regraft.runtime.transform.run import Failed, Run
 

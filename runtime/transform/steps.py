@@ -7,22 +7,22 @@ from contextlib import contextmanager
 from functools import lru_cache
 from typing import Any, Literal, Self
 
-from regraft.runtime.attributes import Attribute, UnitAttr
-from regraft.runtime.builder import WouldEdit
-from regraft.runtime.conversion.explaining import NotLegalizedError
-from regraft.runtime.diagnostics import RegraftError, note
 from regraft.runtime.drivers.arguments import check_choice
-from regraft.runtime.drivers.conversion import apply_conversion, apply_one_shot
-from regraft.runtime.drivers.greedy import apply_greedy
+from regraft.runtime.drivers.conversion.driver import apply_conversion, apply_one_shot
+from regraft.runtime.drivers.conversion.explaining import NotLegalizedError
+from regraft.runtime.drivers.greedy.driver import apply_greedy
 from regraft.runtime.drivers.result import Result
-from regraft.runtime.ir import Operation
-from regraft.runtime.rewriter import Rewriter
-from regraft.runtime.rules import Legality, Undefined
-from regraft.runtime.ruleset import RuleSet
+from regraft.runtime.ir.attributes import Attribute, UnitAttr
+from regraft.runtime.ir.core import Operation
+from regraft.runtime.rewrite.builder import WouldEdit
+from regraft.runtime.rewrite.rewriter import Rewriter
+from regraft.runtime.rewrite.rules import Legality, Undefined
+from regraft.runtime.rewrite.ruleset import RuleSet
+from regraft.runtime.rewrite.transform_ops import SilenceableFailure, TransformOp
+from regraft.runtime.support.diagnostics import RegraftError, note
 from regraft.runtime.transform.calls import expect, invoke
 from regraft.runtime.transform.checking import SEQUENCE
 from regraft.runtime.transform.handles import Handle, Kind, kind_of, note_on
-from regraft.runtime.transform.ops import SilenceableFailure, TransformOp
 from regraft.runtime.transform.run import DefiniteFailure, Failed, Run
 
 _CONVERSIONS = {"conversion": apply_conversion, "one-shot": apply_one_shot}

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Final, TypeAlias
 
-from regraft.runtime.ir import Block, Operation, Value
-from regraft.runtime.listener import Listener
+from regraft.runtime.ir.core import Block, Operation, Value
+from regraft.runtime.rewrite.listener import Listener
 from regraft.runtime.transform.handles import Entity, Orphaned, is_erased
 
 if TYPE_CHECKING:
-    from regraft.runtime.rules import Rule
+    from regraft.runtime.rewrite.rules import Rule
     from regraft.runtime.transform.run import Run
 
 _CAST: Final = "builtin.unrealized_conversion_cast"

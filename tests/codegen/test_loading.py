@@ -13,7 +13,7 @@ from regraft.codegen import (
     parse_rules,
 )
 from regraft.runtime import RegraftError, apply_greedy, parse_ir
-from regraft.runtime.cache import cache_folder
+from regraft.runtime.support.cache import cache_folder
 
 HAND_WRITTEN = """\
 from regraft.runtime import Pattern, RuleSet

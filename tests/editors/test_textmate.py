@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from regraft.dsl import kinds
+from regraft.dsl.model import kinds
 
 
 @pytest.fixture
@@ -20,7 +20,7 @@ def listed(rule):
 
 
 def test_the_keywords_are_those_of_the_grammar(read, checkout):
-    grammar = (checkout / "dsl" / "grammar.tx").read_text(encoding="utf-8")
+    grammar = (checkout / "dsl" / "syntax" / "grammar.tx").read_text(encoding="utf-8")
     grammar = re.sub(r"(?m)^//.*", "", grammar)
     expected = set(re.findall(r"'([A-Za-z]+)'", grammar))
     for regex in re.findall(r"(?m)^\w+: /(.*)/;$", grammar):

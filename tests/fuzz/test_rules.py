@@ -7,9 +7,9 @@ from regraft.codegen.modules import run_code
 from regraft.dsl import check
 from regraft.dsl.formatting import formatted
 from regraft.dsl.lints import lint
-from regraft.dsl.parser import parse_file
+from regraft.dsl.syntax.parser import parse_file
 from regraft.runtime import RuleSet
-from regraft.runtime.diagnostics import Source
+from regraft.runtime.support.diagnostics import Source
 from tests.support.mutating import assert_located, examples, mutants
 
 # Those that read `.td` files or import modules would start other programs.

@@ -24,8 +24,8 @@ from regraft.runtime import (
     print_ir,
     verify,
 )
-from regraft.runtime.diagnostics import Source
-from regraft.runtime.locations import FileLoc
+from regraft.runtime.ir.locations import FileLoc
+from regraft.runtime.support.diagnostics import Source
 
 I32 = IntegerType(32)
 

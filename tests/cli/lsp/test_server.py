@@ -8,7 +8,7 @@ from lsprotocol import types
 from pygls.uris import to_fs_path
 
 from regraft.cli.lsp.symbols import FORMS
-from regraft.dsl.checker.calls import forms
+from regraft.dsl.checker.bodies.calls import forms
 
 RULES = """\
 #include "std/arith.pdll"

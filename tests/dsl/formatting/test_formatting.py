@@ -6,10 +6,11 @@ from pathlib import Path
 
 import pytest
 
-from regraft.dsl import formatting, tree
-from regraft.dsl.parser import parse_file
-from regraft.dsl.tokens import tokenize
-from regraft.runtime.diagnostics import RegraftError, Source
+from regraft.dsl import formatting
+from regraft.dsl.syntax import tree
+from regraft.dsl.syntax.parser import parse_file
+from regraft.dsl.syntax.tokens import tokenize
+from regraft.runtime.support.diagnostics import RegraftError, Source
 
 EVERY_FORM = Path(__file__).with_name("every_form.pdll").read_text(encoding="utf-8")
 

@@ -8,7 +8,8 @@ import pytest
 
 from regraft.codegen import parse_rules
 from regraft.dsl import check
-from regraft.dsl.model import parts_of
+from regraft.dsl.model.rules import parts_of
+from regraft.dsl.model.terms import Call
 from regraft.dsl.prover import functions
 from regraft.dsl.prover.attributes import attribute_in
 from regraft.dsl.prover.logic import both, every
@@ -16,10 +17,9 @@ from regraft.dsl.prover.matching import Subject
 from regraft.dsl.prover.paths import NoSuchCase, Path
 from regraft.dsl.prover.rewriting import Rewriting
 from regraft.dsl.prover.solver import Solver
-from regraft.dsl.terms import Call
 from regraft.runtime import apply_greedy, functions as fn, parse_ir, parse_type
-from regraft.runtime.diagnostics import Source
-from regraft.runtime.rules import Undefined
+from regraft.runtime.rewrite.rules import Undefined
+from regraft.runtime.support.diagnostics import Source
 from tests.support import arith_model as model
 from tests.support.arith_programs import draw, literal
 

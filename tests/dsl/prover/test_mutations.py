@@ -8,11 +8,11 @@ from itertools import product
 
 import pytest
 
-from regraft.cli.verifying import compile_alone
+from regraft.cli.review.proofs import compile_alone
 from regraft.dsl import check
 from regraft.dsl.prover.proving import verify
 from regraft.runtime import apply_to_ops, parse_ir, parse_type
-from regraft.runtime.diagnostics import Source
+from regraft.runtime.support.diagnostics import Source
 from tests.support import arith_model as model
 
 # What each rule matches. `c` and `d` are constants. With two bytes free at most, every

@@ -17,7 +17,7 @@ from regraft.dsl.prover.rewriting import Rewriting
 from regraft.dsl.prover.signatures import SIGNATURES
 from regraft.dsl.prover.solver import Solver, holds_in
 from regraft.runtime import parse_ir, parse_type, print_ir
-from regraft.runtime.diagnostics import Source
+from regraft.runtime.support.diagnostics import Source
 from tests.support import arith_model as model
 from tests.support.arith_programs import draw, program
 from tests.support.arith_running import calls, functions, run_natively

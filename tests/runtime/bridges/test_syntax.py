@@ -1,7 +1,7 @@
 import pytest
 
 from regraft.runtime import RegraftError, UnitAttr, parse_ir, print_ir
-from regraft.runtime.locations import place_of
+from regraft.runtime.ir.locations import place_of
 
 FUNCTION = """\
 // Größe.

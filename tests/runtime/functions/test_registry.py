@@ -6,12 +6,12 @@ import random
 import pytest
 
 from regraft.runtime import functions as fn
-from regraft.runtime.attributes import Attribute
 from regraft.runtime.functions.registry import Builtin, builtins
-from regraft.runtime.ir import Block, Operation, Region, Value
-from regraft.runtime.rules import Undefined
+from regraft.runtime.ir.attributes import Attribute
+from regraft.runtime.ir.core import Block, Operation, Region, Value
+from regraft.runtime.ir.types import Type
+from regraft.runtime.rewrite.rules import Undefined
 from regraft.runtime.text import parse_attribute, parse_ir, parse_type
-from regraft.runtime.types import Type
 
 TYPES = """i0; i1; i8; ui8; si64; index; f16; f80; f4E2M1FN; f8E8M0FNU; none; complex<f32>
 ; tensor<2xi8>; tensor<0xf32>; tensor<?xi8>; tensor<*xf32>; tensor<2xcomplex<f32>>

@@ -6,7 +6,7 @@ import re
 import pytest
 
 from regraft.runtime import functions as fn
-from regraft.runtime.rules import Undefined
+from regraft.runtime.rewrite.rules import Undefined
 from regraft.runtime.text import parse_attribute, parse_ir, parse_type, print_ir
 
 A, T = parse_attribute, parse_type

@@ -18,8 +18,8 @@ from regraft.runtime import (
     run_transform,
     verify,
 )
-from regraft.runtime.natives import Native
-from regraft.runtime.rules import Undefined
+from regraft.runtime.rewrite.natives import Native
+from regraft.runtime.rewrite.rules import Undefined
 
 INPUT = """\
 "t.outer"() ({

@@ -1,0 +1,1 @@
+"""What build tools call: the hooks for hatch and textX, and writing outputs."""

@@ -1,0 +1,1 @@
+"""From checked rules to the text of a Python module."""

@@ -1,0 +1,1 @@
+"""Gathering the declarations of a rule file, and checking each kind of them."""

@@ -1,0 +1,59 @@
+"""Finds the file that an `#include` means."""
+
+from __future__ import annotations
+
+import os
+import posixpath
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from regraft.dsl.checker.state.report import refuse
+from regraft.dsl.syntax import tree
+from regraft.runtime.support.diagnostics import did_you_mean, note
+
+_LIBRARY = os.path.dirname(os.path.dirname(os.path.dirname(__file__)))
+
+
+class Found(NamedTuple):
+    """`label` names the file in generated code, whatever the working folder is."""
+
+    path: str
+    label: str
+    library: bool
+
+
+class Finder:
+    """`files` were read. `absent` ones would have been, so a cache must watch both."""
+
+    def __init__(self, main: str, include_dirs: Sequence[str]) -> None:
+        self.include_dirs = tuple(include_dirs)
+        self.files: dict[str, None] = {main: None}
+        self.absent: dict[str, None] = {}
+
+    def find(self, node: tree.Include, includer: Found) -> Found:
+        name = node.path
+        if not name.endswith((".pdll", ".td")) or "\0" in name:
+            raise refuse(node.span, "an included file must end in '.pdll' or '.td'")
+        for candidate in self._candidates(name, includer):
+            if os.path.isfile(candidate.path):
+                return candidate
+            self.absent[candidate.path] = None
+        shipped = [f"std/{n}" for n in os.listdir(os.path.join(_LIBRARY, "std"))]
+        hint = did_you_mean(name, shipped, 0.8)
+        folders = [os.path.dirname(includer.path) or ".", *self.include_dirs]
+        advice = "add its folder with -I"
+        if name.startswith("mlir/"):
+            advice = "for MLIR's files, pass -I $(llvm-config --includedir)"
+        looked = note(f"looked in {', '.join(folders)}; {advice}")
+        raise refuse(node.span, f"cannot find '{name}'{hint}", looked)
+
+    def _candidates(self, name: str, includer: Found) -> Iterator[Found]:
+        beside = os.path.join(os.path.dirname(includer.path), name)
+        label = posixpath.join(posixpath.dirname(includer.label), name)
+        yield Found(beside, posixpath.normpath(label), includer.library)
+        for folder in self.include_dirs:
+            yield Found(os.path.join(folder, name), name, False)
+        if name.startswith("std/"):
+            yield Found(os.path.join(_LIBRARY, name), name, True)
+        # Where mlir-pdll looks first.
+        yield Found(name, name, False)

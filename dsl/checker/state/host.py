@@ -1,0 +1,35 @@
+"""What the checker asks of its caller and tells it. An editor overrides these."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from regraft.dsl.checker.state.scope import Entry
+from regraft.dsl.syntax import tree
+from regraft.dsl.syntax.parser import parse_file
+from regraft.runtime.support.diagnostics import Diagnostic, Source
+
+if TYPE_CHECKING:
+    from regraft.dsl.checker.declarations.loading import Loader
+
+
+class Host:
+    def read(self, path: str) -> Source:
+        """The text of an included rule file."""
+        return Source.read(path)
+
+    def parse(self, source: Source) -> tuple[tree.File, list[Diagnostic]]:
+        return parse_file(source)
+
+    def may_import(self, node: tree.ImportDialect) -> bool:
+        """Whether to import the user's module that `node` names, which runs it."""
+        return True
+
+    def included(self, node: tree.Include, path: str) -> None:
+        """Hears which file an `#include` means."""
+
+    def resolved(self, name: tree.Name, entry: Entry) -> None:
+        """Hears what a name in a body means, once for each row of a table."""
+
+    def loaded(self, loader: Loader) -> None:
+        """Hears that all file-wide names are known."""

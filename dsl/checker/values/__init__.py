@@ -1,0 +1,1 @@
+"""Working with checked terms: their kinds, types and order. Nothing here reads syntax."""

@@ -1,0 +1,1 @@
+"""Checked rules: what the checker gives to the code generators, lints and prover."""

@@ -1,0 +1,1 @@
+"""Analyses and reorderings of checked rules."""

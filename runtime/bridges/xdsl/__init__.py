@@ -1,0 +1,1 @@
+"""The bridges to xDSL: custom syntax in `text`, modules in memory in `module_pass`."""

@@ -1,0 +1,1 @@
+"""The greedy driver and its worklist."""

@@ -1,0 +1,1 @@
+"""The IR in memory: ops, values, blocks and regions, with their types and attributes."""

@@ -1,0 +1,432 @@
+"""Operations, values, blocks and regions.
+
+The methods here keep the links and the uses right and tell nobody. They are for building
+IR. A rule edits through its `Rewriter`, so that the driver and the listeners hear of it.
+Nothing here recurses, so regions may nest deeper than Python's stack.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Final
+
+if TYPE_CHECKING:
+    from regraft.runtime.ir.attributes import Attribute
+    from regraft.runtime.ir.locations import Location
+    from regraft.runtime.ir.types import Type
+
+SEVERAL: Final = -1
+"""In `Value.uses`: the op has the value as more than one operand."""
+
+NO_ATTRIBUTES: Final[Mapping[str, Attribute]] = {}
+
+_ORDER_STEP = 1 << 20
+
+
+class Value:
+    """A result of `op`, or a block argument, whose `op` is None.
+
+    `uses` maps each user to the operand's index, or to `SEVERAL`. So a use is added,
+    dropped or redirected in constant time, however many uses or operands there are.
+    Results and arguments share a class because CPython reads a slot fastest where it
+    only ever sees one.
+
+    Once an op is erased it is the `op` of its blocks' arguments too, so that one test
+    finds any stale value.
+    """
+
+    __slots__ = ("_block", "_location", "index", "op", "type", "uses")
+    _block: Block
+    _location: Location
+
+    def __init__(self, type: Type, op: Operation | None, index: int) -> None:
+        self.type = type
+        self.op = op
+        self.index = index
+        self.uses: dict[Operation, int] = {}
+
+    @property
+    def block(self) -> Block | None:
+        """The block that defines the value."""
+        return self._block if self.op is None else self.op.parent
+
+    @property
+    def location(self) -> Location:
+        return self._location if self.op is None else self.op.location
+
+    @property
+    def users(self) -> list[Operation]:
+        """The ops that use the value, each once."""
+        return list(self.uses)
+
+    def has_one_use(self) -> bool:
+        return len(self.uses) == 1 and SEVERAL not in self.uses.values()
+
+    def positions_in(self, user: Operation) -> list[int]:
+        """The indices of the operands of `user` that are this value."""
+        index = self.uses[user]
+        if index != SEVERAL:
+            return [index]
+        return [i for i, operand in enumerate(user.operands) if operand is self]
+
+    def __repr__(self) -> str:
+        if self.op is None:
+            return f"<block argument {self.index}: {self.type}>"
+        return f"<result {self.index} of '{self.op.name}': {self.type}>"
+
+
+class Operation:
+    """One op. A new one is in no block.
+
+    `attributes` and `properties` are shared between ops: an edit puts a new mapping in
+    their place and never changes one.
+    """
+
+    __slots__ = (
+        "attributes",
+        "erased",
+        "location",
+        "name",
+        "next",
+        "operands",
+        "order",
+        "parent",
+        "prev",
+        "properties",
+        "regions",
+        "results",
+        "seed_of",
+        "successors",
+    )
+
+    def __init__(
+        self,
+        name: str,
+        operands: Iterable[Value] = (),
+        result_types: Iterable[Type] = (),
+        attributes: Mapping[str, Attribute] = NO_ATTRIBUTES,
+        *,
+        properties: Mapping[str, Attribute] = NO_ATTRIBUTES,
+        regions: Iterable[Region] = (),
+        successors: Iterable[Block] = (),
+        location: Location = None,
+    ) -> None:
+        self.name = name
+        self.operands: list[Value] = list(operands)
+        self.results: tuple[Value, ...] = tuple(
+            [Value(type, self, index) for index, type in enumerate(result_types)]
+        )
+        self.attributes = attributes
+        self.properties = properties
+        self.regions: tuple[Region, ...] = tuple(regions)
+        self.successors: tuple[Block, ...] = tuple(successors)
+        self.location = location
+        self.parent: Block | None = None
+        self.prev: Operation | None = None
+        self.next: Operation | None = None
+        # Rises along the block. Zero until `is_before` needs it, and after each move.
+        self.order = 0
+        self.erased = False
+        # Belongs to the drivers: the worklist on which the op waits, if any.
+        self.seed_of: object = None
+        self.add_uses()
+        for region in self.regions:
+            region.parent = self
+
+    @property
+    def dialect(self) -> str:
+        return self.name.partition(".")[0]
+
+    @property
+    def parent_op(self) -> Operation | None:
+        return self.parent.parent_op if self.parent else None
+
+    def get_attr(self, name: str, default: Attribute | None = None) -> Attribute | None:
+        """The property or attribute called `name`."""
+        found = self.properties.get(name)
+        return self.attributes.get(name, default) if found is None else found
+
+    def add_uses(self) -> None:
+        """Enter the op in the uses of its operands, which must not list it yet."""
+        index = 0
+        for operand in self.operands:
+            uses = operand.uses
+            uses[self] = SEVERAL if self in uses else index
+            index += 1  # noqa: SIM113 - `enumerate` costs as much as the loop.
+
+    def drop_uses(self) -> None:
+        """Take the op out of the uses of its operands. `operands` stays as it is."""
+        for operand in self.operands:
+            operand.uses.pop(self, None)
+
+    def set_operands(self, values: Iterable[Value]) -> None:
+        operands = list(values)
+        self.drop_uses()
+        self.operands = operands
+        self.add_uses()
+
+    def set_operand(self, index: int, value: Value) -> None:
+        index = range(len(self.operands))[index]
+        old = self.operands[index]
+        others = [i for i in old.positions_in(self) if i != index]
+        if others:
+            old.uses[self] = others[0] if len(others) == 1 else SEVERAL
+        else:
+            del old.uses[self]
+        self.operands[index] = value
+        value.uses[self] = SEVERAL if self in value.uses else index
+
+    def unlink(self) -> None:
+        """Take the op out of its block. It keeps its operands and their uses."""
+        block, before, after = self.parent, self.prev, self.next
+        if block is None:
+            return
+        if before is None:
+            block.first = after
+        else:
+            before.next = after
+        if after is None:
+            block.last = before
+        else:
+            after.prev = before
+        self.parent = self.prev = self.next = None
+
+    def ancestors(self) -> Iterator[Operation]:
+        """The ops around this one, from the inside out."""
+        op = self.parent_op
+        while op is not None:
+            yield op
+            op = op.parent_op
+
+    def contains(self, other: Operation) -> bool:
+        """Whether `other` is this op, or is nested in it."""
+        return other is self or (bool(self.regions) and self in other.ancestors())
+
+    def is_before(self, other: Operation) -> bool:
+        """Whether this op comes before `other`, which is in the same block."""
+        if not self.order:
+            _number_around(self)
+        if not other.order:
+            _number_around(other)
+        return self.order < other.order
+
+    def walk(self) -> list[Operation]:
+        """This op and all those inside it, in pre-order."""
+        found = [self]
+        for region in self.regions:
+            found += region.walk()
+        return found
+
+    def clone(self, mapping: CloneMap | None = None) -> Operation:
+        """A deep copy, in no block.
+
+        Values and blocks from outside stay the same unless `mapping` has them. It is
+        filled with the copy of every op, value and block.
+        """
+        mapping = CloneMap() if mapping is None else mapping
+        values, blocks = mapping.values, mapping.blocks
+        originals = self.walk()
+        for op in originals:
+            copy = mapping.ops[op] = Operation(
+                op.name,
+                (),
+                [result.type for result in op.results],
+                op.attributes,
+                properties=op.properties,
+                regions=[_outline(region, mapping) for region in op.regions],
+                location=op.location,
+            )
+            values.update(zip(op.results, copy.results, strict=True))
+            if op is not self and op.parent is not None:
+                blocks[op.parent].append(copy)
+        # Uses may come before their definitions, so operands wait until all exist.
+        for op in originals:
+            copy = mapping.ops[op]
+            copy.set_operands([values.get(value, value) for value in op.operands])
+            copy.successors = tuple(blocks.get(b, b) for b in op.successors)
+        return mapping.ops[self]
+
+    def __repr__(self) -> str:
+        return f"<{'erased ' if self.erased else ''}op '{self.name}'>"
+
+
+class Block:
+    """Arguments, and a linked list of ops."""
+
+    __slots__ = ("arguments", "first", "last", "next", "parent", "prev")
+
+    def __init__(self, argument_types: Iterable[Type] = ()) -> None:
+        self.arguments: list[Value] = []
+        self.first: Operation | None = None
+        self.last: Operation | None = None
+        self.parent: Region | None = None
+        self.prev: Block | None = None
+        self.next: Block | None = None
+        for type in argument_types:
+            self.add_argument(type)
+
+    @property
+    def parent_op(self) -> Operation | None:
+        return self.parent.parent if self.parent else None
+
+    @property
+    def ops(self) -> list[Operation]:
+        """The ops as they are now; edits do not disturb a loop over them."""
+        found = []
+        op = self.first
+        while op is not None:
+            found.append(op)
+            op = op.next
+        return found
+
+    def add_argument(self, type: Type, location: Location = None) -> Value:
+        argument = Value(type, None, len(self.arguments))
+        argument._block = self
+        argument._location = location
+        self.arguments.append(argument)
+        return argument
+
+    def insert(self, op: Operation, before: Operation | None) -> None:
+        """Link `op`, which is in no block, before an op of this one or at the end."""
+        previous = self.last if before is None else before.prev
+        op.parent, op.prev, op.next, op.order = self, previous, before, 0
+        if previous is None:
+            self.first = op
+        else:
+            previous.next = op
+        if before is None:
+            self.last = op
+        else:
+            before.prev = op
+
+    def append(self, op: Operation) -> None:
+        self.insert(op, None)
+
+    def unlink(self) -> None:
+        """Take the block out of its region."""
+        region, before, after = self.parent, self.prev, self.next
+        if region is None:
+            return
+        if before is None:
+            region.first = after
+        else:
+            before.next = after
+        if after is None:
+            region.last = before
+        else:
+            after.prev = before
+        self.parent = self.prev = self.next = None
+
+    def __repr__(self) -> str:
+        return f"<block with {len(self.arguments)} arguments>"
+
+
+class Region:
+    """A linked list of blocks. `first` is the entry block."""
+
+    __slots__ = ("first", "last", "parent")
+
+    def __init__(self, blocks: Sequence[Block] = ()) -> None:
+        self.first: Block | None = None
+        self.last: Block | None = None
+        self.parent: Operation | None = None
+        for block in blocks:
+            self.append(block)
+
+    @property
+    def blocks(self) -> list[Block]:
+        """The blocks as they are now; edits do not disturb a loop over them."""
+        found = []
+        block = self.first
+        while block is not None:
+            found.append(block)
+            block = block.next
+        return found
+
+    def insert(self, block: Block, before: Block | None) -> None:
+        """Link `block`, which is in no region, before a block of this one or last."""
+        previous = self.last if before is None else before.prev
+        block.parent, block.prev, block.next = self, previous, before
+        if previous is None:
+            self.first = block
+        else:
+            previous.next = block
+        if before is None:
+            self.last = block
+        else:
+            before.prev = block
+
+    def append(self, block: Block) -> None:
+        self.insert(block, None)
+
+    def walk(self) -> list[Operation]:
+        """Every op in the region, at any depth, in pre-order."""
+        found = []
+        pending = [block.first for block in reversed(self.blocks)]
+        while pending:
+            op = pending.pop()
+            while op is not None:
+                found.append(op)
+                if op.regions:
+                    pending.append(op.next)
+                    for region in reversed(op.regions):
+                        pending += [block.first for block in reversed(region.blocks)]
+                    break
+                op = op.next
+        return found
+
+    def __repr__(self) -> str:
+        return f"<region of {self.parent!r}>"
+
+
+class CloneMap:
+    """From original ops, values and blocks to their copies."""
+
+    __slots__ = ("blocks", "ops", "values")
+
+    def __init__(self) -> None:
+        self.ops: dict[Operation, Operation] = {}
+        self.values: dict[Value, Value] = {}
+        self.blocks: dict[Block, Block] = {}
+
+
+def _outline(region: Region, mapping: CloneMap) -> Region:
+    """A copy of `region` with its blocks and their arguments, but no ops."""
+    copy = Region()
+    for block in region.blocks:
+        twin = mapping.blocks[block] = Block()
+        for argument in block.arguments:
+            mapping.values[argument] = twin.add_argument(
+                argument.type, argument.location
+            )
+        copy.append(twin)
+    return copy
+
+
+def _number_around(op: Operation) -> None:
+    """Give `op` an order by numbering afresh a window of its block.
+
+    The window doubles until its numbers can lie as far apart as it is long, which
+    keeps repeated insertion at one spot from renumbering the whole block each time.
+    """
+    first = last = op
+    count = 1
+    while True:
+        while first.prev is not None and not first.prev.order:
+            first, count = first.prev, count + 1
+        while last.next is not None and not last.next.order:
+            last, count = last.next, count + 1
+        low = first.prev.order if first.prev else 0
+        step = (last.next.order - low) // (count + 1) if last.next else _ORDER_STEP
+        if step >= min(count, _ORDER_STEP):
+            break
+        for _ in range(count):
+            if first.prev is not None:
+                first, count = first.prev, count + 1
+            if last.next is not None:
+                last, count = last.next, count + 1
+    current: Operation | None = first
+    while current is not None and current is not last.next:
+        low += step
+        current.order = low
+        current = current.next

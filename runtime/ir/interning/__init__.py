@@ -1,0 +1,1 @@
+"""Keeping one object for each type, attribute, location and affine expression."""

@@ -1,0 +1,1 @@
+"""How MLIR spells literals, so that equal attributes are one interned object."""

@@ -1,0 +1,1 @@
+"""What every other folder needs: diagnostics, files, the cache and Python's limits."""
