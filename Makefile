@@ -14,8 +14,14 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check \
 	--config-settings editable_mode=strict --editable
 # As a plain install does, so that start-up is quick even where Python may not cache.
 PRECOMPILE := $(BIN)/python -m compileall -q build/__editable__.regraft-*
+BINDINGS := 'jax==0.10.*' 'iree-base-compiler==3.*'
 
-.PHONY: demo test test-packaging fuzz verify bench bench-scale lint format install clean
+# An editable install is plain Python, so the compiled build has a venv of its own.
+COMPILED := build/compiled
+SOURCES := $(shell find $(PACKAGES) extension -type f -not -path '*/__pycache__/*')
+
+.PHONY: demo test test-slow test-compiled test-packaging fuzz verify bench bench-compiled \
+	bench-scale lint format install install-bindings install-compiled clean
 
 demo: $(INSTALLED)
 	@mkdir -p build/demo
@@ -27,18 +33,33 @@ demo: $(INSTALLED)
 test: install
 	$(BIN)/pytest -n auto $(ARGS)
 
+test-slow: install
+	$(BIN)/pytest -n auto -m slow
+
+test-compiled: install-compiled
+	$(COMPILED)/bin/pytest -n auto $(ARGS)
+
 test-packaging: install
 	$(BIN)/pytest -m packaging
 
 fuzz: install
 	$(BIN)/pytest -n auto tests/fuzz --hypothesis-profile=long
 
-bench: install
-	$(BIN)/python benchmarks/speed.py --plot docs/speed.svg
+bench: install-bindings
+	$(BIN)/python benchmarks/speed.py
+	$(BIN)/python benchmarks/lowerings.py
+	$(BIN)/python benchmarks/jax_fusion.py
 
-bench-scale: install
+bench-compiled: install-compiled
+	$(COMPILED)/bin/python benchmarks/speed.py --plot docs/speed.svg
+	$(COMPILED)/bin/python benchmarks/lowerings.py
+	$(COMPILED)/bin/python benchmarks/jax_fusion.py
+
+bench-scale: install-bindings
 	$(BIN)/python benchmarks/scale.py
 	$(BIN)/python benchmarks/foreach.py
+	$(BIN)/python benchmarks/growth.py
+	$(BIN)/python benchmarks/jax_fusion.py --growth
 
 verify: install
 	$(BIN)/python benchmarks/proofs.py
@@ -57,6 +78,11 @@ format: install
 
 install: $(DEV_TOOLS) $(INSTALLED)
 
+install-bindings: install
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check $(BINDINGS)
+
+install-compiled: $(COMPILED)/installed-$(LISTING)
+
 clean:
 	rm -rf $(VENV) build dist *.egg-info
 
@@ -72,3 +98,13 @@ $(DEV_TOOLS): pyproject.toml | $(BIN)/python
 	$(INSTALL) '.[dev]'
 	$(PRECOMPILE)
 	@rm -f $(VENV)/installed-*; touch $@ $(INSTALLED)
+
+# setuptools would install what it copied to build/lib.* earlier, deleted files included.
+# The build falls back to plain Python if it must, which here is a failure.
+$(COMPILED)/installed-$(LISTING): pyproject.toml setup.py $(SOURCES)
+	$(PYTHON) -m venv $(COMPILED)
+	rm -rf build/lib.* $(COMPILED)/installed-*
+	REGRAFT_PURE=0 $(COMPILED)/bin/python -m pip install --quiet \
+		--disable-pip-version-check '.[dev]' $(BINDINGS)
+	$(COMPILED)/bin/regraft --version | grep -F '(compiled)'
+	@touch $@

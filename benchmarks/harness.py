@@ -22,7 +22,8 @@ class Cost(NamedTuple):
     memory: int
 
 
-# A process inherits its parent's peak of memory, so a small one starts it and reports.
+# A process inherits its parent's peak memory, so a small launcher starts the command and
+# reports its cost.
 _LAUNCHER = """
 import os, sys, time
 started = time.perf_counter()

@@ -3,7 +3,8 @@
     python benchmarks/scale.py [--ops N] [SHAPE...]
 
 Time is that of the whole process, and memory is its peak. The small and the large input
-take turns, and growth is between medians: a least would favour the shorter run.
+take turns. Growth is the ratio of the medians, since minimums would favour the shorter
+run.
 """
 
 import argparse

@@ -146,7 +146,7 @@ class Bench:
             check(source, self.ours.read_text(), text.getvalue())
 
     def compiling(self) -> Row:
-        """Against the two libraries' own share, with neither's start-up."""
+        """Times `compile` against textX and black alone, not counting their start-up."""
         rules = workloads.idle_rules(1000)
         grammar = textx.metamodel_from_file(
             HERE.parent / "dsl/syntax/grammar.tx", autokwd=True

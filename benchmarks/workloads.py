@@ -57,7 +57,7 @@ class Function:
         self.values.append(self.op(name, x, y))
 
     def idiom(self) -> None:
-        """What one of the rules of peepholes.pdll matches."""
+        """Adds ops that one of the rules of peepholes.pdll matches."""
         (x, y, z), op = self.operands(), self.op
         makers = (
             lambda: op("add", op("sub", x, y), y),
@@ -133,7 +133,7 @@ def program(kind: str, ops: int) -> str:
 
 
 def idle_rules(count: int) -> str:
-    """Trees of three ops that are common in the programs, around one that is absent."""
+    """Rules that never fire: each needs three common ops and one that is absent."""
     chance, rules = random.Random(2), []
     for number in range(count):
         tree = f"op<target.intrinsic{number}>.0"

@@ -13,19 +13,26 @@ __all__ = ["main"]
 _INTERRUPTED = 128 + signal.SIGINT
 
 
+def _terminate(number: int, _: object) -> NoReturn:
+    """Turn SIGTERM into an exception, so that a half-written file is removed."""
+    from regraft.runtime.rewrite.natives import Terminated
+
+    raise Terminated(128 + number)
+
+
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
     """Run the command line and exit with its status."""
-    # As an exception, it removes a half-written file on its way out.
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
-        # Imported here, so that Ctrl-C during start-up is as quiet as later.
+        # The import is inside `try`, so that Ctrl-C during start-up prints no traceback.
         from regraft.cli.commands import run
 
+        signal.signal(signal.SIGTERM, _terminate)
         status = run(arguments)
     except KeyboardInterrupt:
         status = _INTERRUPTED
     if status:
-        # What a full disk or a closed pipe left in the buffer would fail again at exit.
+        # After a full disk or a closed pipe, output is still in the buffer. Discard it,
+        # or Python's own flush at exit would fail and print a second error.
         try:
             print(end="", flush=True)
         except OSError:

@@ -6,19 +6,38 @@ import os
 import sys
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import TypeVar
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 
+from regraft.cli.common.idle import ignored_by_greedy, nothing_chosen
+from regraft.cli.common.natives import find_natives
+from regraft.cli.common.options import ReaderOptions
 from regraft.cli.common.terminal import report
-from regraft.codegen import load_rules
+from regraft.codegen.compiling import Settings
+from regraft.codegen.loading import load_source
+from regraft.codegen.project import project_of
 from regraft.runtime import RegraftError, module_pass, read_ir
 from regraft.runtime.bridges.xdsl.module_pass import failing_as_pass
+from regraft.runtime.drivers.table import OPTIONS
+from regraft.runtime.support.diagnostics import Source
+
+T = TypeVar("T")
+
+
+def _with_driver_options(cls: type[T]) -> type[T]:
+    """Give the class a field for each driver option, since xDSL parses only fields."""
+    for name, option in OPTIONS.items():
+        kind = "bool" if option.is_switch else "str" if option.choices else "int"
+        cls.__annotations__[name] = f"{kind} | None"
+        setattr(cls, name, None)
+    return cls
 
 
 @dataclass(frozen=True)
+@_with_driver_options
 class RegraftPass(ModulePass):
     """Applies the rules in a .pdll file, or in a module that `regraft compile` wrote."""
 
@@ -31,12 +50,6 @@ class RegraftPass(ModulePass):
     include_dirs: tuple[str, ...] = ()
     tblgen: str | None = None
     driver: str | None = None
-    mode: str | None = None
-    fold: str | None = None
-    order: str | None = None
-    max_iterations: int | None = None
-    max_rewrites: int | None = None
-    cleanup: bool | None = None
     entry_point: str | None = None
     script: str | None = None
 
@@ -47,34 +60,32 @@ class RegraftPass(ModulePass):
 
     @cached_property
     def _loaded(self) -> ModulePass:
-        """Once for all the chunks of a split input."""
+        """The pass with its rules loaded. All the chunks of a split input share it."""
         if self.natives:
-            # A native may import its neighbours only when it is called.
+            # A `python` block may import modules from the working folder, as natives do.
             sys.path.append(os.getcwd())
-        # `module_pass` checks these words.
-        words: dict[str, Any] = {
-            "driver": self.driver,
-            "mode": self.mode,
-            "fold": self.fold,
-            "order": self.order,
-        }
+        project = project_of(self.rules)
+        settings = project.settings(Settings.of(self.include_dirs, self.tblgen))
         try:
-            rules = load_rules(
-                self.rules,
-                group=self.group,
-                natives=self.natives,
-                include_dirs=self.include_dirs,
-                tblgen=self.tblgen,
-                on_warning=report,
-            )
+            loaded = load_source(Source.read(self.rules), settings, report)
+            rules = loaded.select(self.group).without(*self.disable)
+            if natives := find_natives(self.natives, project):
+                rules = rules.with_natives(natives)
+            if not (self.entry_point or self.script or self.driver == "transform"):
+                if self.group is None:
+                    report(*nothing_chosen(loaded, "group=", "entry_point="))
+                if self.driver in (None, "greedy"):
+                    report(*ignored_by_greedy(rules, 'driver="conversion"'))
+            script = None
+            if self.script is not None:
+                mlir_opt, bindings = ReaderOptions(None, None).chosen(project)
+                script = read_ir(self.script, mlir_opt=mlir_opt, bindings=bindings)
             return module_pass(
-                rules.without(*self.disable),
-                max_iterations=self.max_iterations,
-                max_rewrites=self.max_rewrites,
-                cleanup=self.cleanup,
+                rules,
+                driver=self.driver,
                 entry_point=self.entry_point,
-                script=None if self.script is None else read_ir(self.script),
-                **words,
+                script=script,
+                **{name: getattr(self, name) for name in OPTIONS},
             )()
         except ValueError as error:
             raise RegraftError.at(None, f"in the pass 'regraft': {error}") from None

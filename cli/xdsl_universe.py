@@ -1,4 +1,7 @@
-"""The `xdsl.universe` entry point. Every xdsl-opt run imports it, so it loads nothing."""
+"""Registers the pass `regraft` with xdsl-opt, through the `xdsl.universe` entry point.
+
+Every run of xdsl-opt imports this module, so the pass is imported only when it is used.
+"""
 
 from __future__ import annotations
 

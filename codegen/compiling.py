@@ -1,4 +1,4 @@
-"""The compiler's stages in a row: to text for a file, or to cached code for a run."""
+"""Runs the compiler's stages, to get a module's text or its cached bytecode."""
 
 from __future__ import annotations
 
@@ -8,7 +8,6 @@ import sys
 import time
 import warnings
 from collections.abc import Callable, Iterable
-from functools import cache as once
 from types import CodeType
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
@@ -16,7 +15,7 @@ from regraft.runtime.support import cache
 from regraft.runtime.support.diagnostics import Diagnostic, RegraftError, Source
 
 if TYPE_CHECKING:
-    from regraft.dsl.model.rules import Program
+    from regraft.dsl.model.program import Program
 
 PathName = str | os.PathLike[str]
 OnWarning = Callable[[Diagnostic], object]
@@ -42,10 +41,16 @@ class Settings(NamedTuple):
 
 
 class Compiled(NamedTuple):
-    """`files` were read to make `text`. The first is the rule file."""
+    """The generated `text`, and the `files` that were read for it, rule file first."""
 
     text: str
     files: tuple[str, ...]
+
+
+class _Entry(NamedTuple):
+    code: CodeType
+    files: tuple[str, ...]
+    diagnostics: tuple[Diagnostic, ...]
 
 
 def compile_file(
@@ -85,7 +90,9 @@ def compile_source(
         from regraft.codegen.pdl import emit_pdl
 
         text, diagnostics = emit_pdl(program)
-        _warn(diagnostics, on_warning)
+        # MLIR has the C++ of every ODS constraint, so one that we cannot read is no
+        # problem in PDL.
+        _warn((d for d in diagnostics if d.code != "unread-constraint"), on_warning)
         return Compiled(text, program.files)
     from regraft.codegen.python.emit import emit_python
 
@@ -93,7 +100,9 @@ def compile_source(
     return Compiled(emit_python(program, tidy=True), program.files)
 
 
-def check_source(source: Source, settings: Settings, *, to_run: bool) -> Program:
+def check_source(
+    source: Source, settings: Settings, *, to_run: bool, reuse: bool = False
+) -> Program:
     """The checked rules. If they have errors, those are raised with the warnings."""
     from regraft.dsl import check
 
@@ -102,6 +111,7 @@ def check_source(source: Source, settings: Settings, *, to_run: bool) -> Program
         include_dirs=settings.include_dirs,
         tblgen=settings.tblgen,
         to_run=to_run,
+        reuse=reuse,
     )
     if program.failed:
         raise RegraftError(program.diagnostics)
@@ -110,84 +120,85 @@ def check_source(source: Source, settings: Settings, *, to_run: bool) -> Program
 
 def compile_to_code(
     source: Source, settings: Settings, on_warning: OnWarning | None
-) -> CodeType:
-    """The code of the module for `source`, from the cache if nothing has changed."""
-    tools = (_compiler_digest(), sys.version, os.environ.get("REGRAFT_TBLGEN", ""))
+) -> tuple[CodeType, tuple[str, ...]]:
+    """The code of the module for `source`, and the files that were read to make it.
+
+    They come from the cache if nothing has changed.
+    """
+    tools = (
+        cache.compiler_digest(),
+        sys.version,
+        _tblgen_stamp(settings),
+        os.getenv("PYTHONPATH", ""),
+    )
     key = cache.digest(*tools, repr(settings), source.name, source.text)
-    code, diagnostics = _recall(key) or _compile_and_keep(key, source, settings)
-    _warn(diagnostics, on_warning)
-    return code
+    entry = _recall(key) or _compile_and_keep(key, source, settings)
+    _warn(entry.diagnostics, on_warning)
+    return entry.code, entry.files
 
 
-def code_of(program: Program) -> CodeType:
-    """The code of the module for checked rules."""
-    from dataclasses import replace
-
-    from regraft.codegen.python.emit import emit_python
-
-    # This code never leaves the machine, so its messages can name the real paths.
-    labels = {read: read.name for read in program.labels}
-    text = emit_python(replace(program, labels=labels), tidy=False)
-    name = f"<generated from {program.source.name}>"
-    return compile(text, name, "exec", dont_inherit=True)
-
-
-def _recall(key: str) -> tuple[CodeType, tuple[Diagnostic, ...]] | None:
+def _recall(key: str) -> _Entry | None:
     entry = cache.fetch("rules", key)
     if entry is None:
         return None
-    inputs, code, diagnostics = marshal.loads(entry)
-    if any(_file_digest(path) != digest for path, digest in inputs.items()):
+    inputs, code, files, diagnostics = marshal.loads(entry)
+    if any(_stamp(path) != stamp for path, stamp in inputs.items()):
         return None
     if not diagnostics:
-        return code, ()
+        return _Entry(code, files, ())
     import pickle
 
-    return code, pickle.loads(diagnostics)
+    return _Entry(code, files, pickle.loads(diagnostics))
 
 
-def _compile_and_keep(
-    key: str, source: Source, settings: Settings
-) -> tuple[CodeType, tuple[Diagnostic, ...]]:
+def _compile_and_keep(key: str, source: Source, settings: Settings) -> _Entry:
     import pickle
+
+    from regraft.codegen.linking import code_of
 
     started = time.time_ns()
-    program = check_source(source, settings, to_run=True)
+    program = check_source(source, settings, to_run=True, reuse=True)
     code = code_of(program)
     included = program.files[1:]
-    inputs = dict.fromkeys(program.absent) | {p: _file_digest(p) for p in included}
-    # The digest of a file that was saved meanwhile may not be of the text compiled.
-    if program.cacheable and all(_older(path, started) for path in included):
+    inputs = dict.fromkeys(program.absent) | {p: _stamp(p) for p in included}
+    if included:
+        # An include may be another name for the rule file.
+        inputs[source.name] = _stamp(source.name)
+    if any(path.endswith(".py") for path in included):
+        # Python looks for the module of a dialect in the working folder.
+        inputs[os.curdir] = _stamp(os.curdir)
+    # Do not cache if a file was saved while we compiled, since its digest may not match
+    # the text that we read.
+    if program.cacheable and all(cache.is_older(path, started) for path in included):
         diagnostics = pickle.dumps(program.diagnostics) if program.diagnostics else b""
-        cache.store("rules", key, marshal.dumps((inputs, code, diagnostics)))
-    return code, program.diagnostics
+        cache.store(
+            "rules", key, marshal.dumps((inputs, code, program.files, diagnostics))
+        )
+    return _Entry(code, program.files, program.diagnostics)
 
 
-def _older(path: str, moment: int) -> bool:
-    return os.path.exists(path) and os.stat(path).st_ctime_ns < moment
+def _stamp(path: str) -> str | None:
+    """A fingerprint of the file that `path` leads to, or None if there is none.
 
-
-def _file_digest(path: str) -> str | None:
-    """What stands for the file's content; None if there is no such file."""
-    try:
-        with open(path, "rb") as file:
-            return cache.digest(file.read())
-    except OSError:
+    The content alone is not enough. A file with two names is included only once, so it
+    also matters which file the path leads to.
+    """
+    if not os.path.exists(path):
         return None
+    content = cache.file_digest(path) if os.path.isfile(path) else None
+    return f"{content} {os.path.realpath(path)}"
 
 
-@once
-def _compiler_digest() -> str:
-    """What stands for the compiler's own files, so that no edit leaves stale code."""
-    root = os.path.dirname(os.path.dirname(__file__))
-    paths = [
-        os.path.join(folder, name)
-        for package in ("codegen", "dsl", "runtime")
-        for folder, _, names in os.walk(os.path.join(root, package))
-        if os.path.basename(folder) != "__pycache__"
-        for name in names
-    ]
-    return cache.digest(*(f"{path} {_file_digest(path)}" for path in sorted(paths)))
+def _tblgen_stamp(settings: Settings) -> str:
+    """A fingerprint of the llvm-tblgen that the user has named, if any."""
+    if not (name := settings.tblgen or os.getenv("REGRAFT_TBLGEN")):
+        return ""
+    from shutil import which
+
+    if not (program := which(name)):
+        return name
+    status = os.stat(program)
+    return f"{os.path.realpath(program)} {status.st_size} {status.st_mtime_ns}"
 
 
 def _warn(diagnostics: Iterable[Diagnostic], on_warning: OnWarning | None) -> None:

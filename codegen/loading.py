@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
 from types import ModuleType
+from typing import NamedTuple
 
 from regraft.codegen.compiling import OnWarning, PathName, Settings, compile_to_code
 from regraft.codegen.modules import import_natives, run_code, run_source
@@ -23,6 +24,21 @@ class UnknownGroup(ValueError):
     """The rules have no group of the name asked for."""
 
 
+class Loaded(NamedTuple):
+    """A module of rules, and the files that it was made from, the rule file first."""
+
+    module: ModuleType
+    files: tuple[str, ...]
+
+    @property
+    def groups(self) -> Mapping[str, object]:
+        return getattr(self.module, "GROUPS", {})
+
+    def select(self, group: str | None, natives: Natives | None = None) -> RuleSet:
+        """The rules of `group`, or those of the top level."""
+        return _select(self, group, natives)
+
+
 def load_rules(
     path: PathName,
     *,
@@ -38,7 +54,7 @@ def load_rules(
     has the functions that the rules declare: a module, its name, or a mapping.
     """
     settings = Settings.of(include_dirs, tblgen)
-    return load_source(Source.read(path), settings, group, natives, on_warning)
+    return load_source(Source.read(path), settings, on_warning).select(group, natives)
 
 
 def parse_rules(
@@ -53,32 +69,25 @@ def parse_rules(
 ) -> RuleSet:
     """The rules in `text`, as if in a rule file called `name`. See `load_rules`."""
     settings = Settings.of(include_dirs, tblgen)
-    code = compile_to_code(Source(text, name), settings, on_warning)
-    return _select(run_code(code, name), name, group, natives)
+    code, files = compile_to_code(Source(text, name), settings, on_warning)
+    return Loaded(run_code(code, name), files).select(group, natives)
 
 
 def load_source(
-    source: Source,
-    settings: Settings,
-    group: str | None,
-    natives: Natives | None,
-    on_warning: OnWarning | None,
-) -> RuleSet:
-    """`load_rules`, for a file that has been read."""
+    source: Source, settings: Settings, on_warning: OnWarning | None
+) -> Loaded:
+    """The module for a rule file or a Python file that has been read."""
     if source.name.endswith(".py"):
-        module = run_source(source)
-    else:
-        module = run_code(compile_to_code(source, settings, on_warning), source.name)
-    return _select(module, source.name, group, natives)
+        return Loaded(run_source(source), (source.name,))
+    code, files = compile_to_code(source, settings, on_warning)
+    return Loaded(run_code(code, source.name), files)
 
 
-def _select(
-    module: ModuleType, file: str, group: str | None, natives: Natives | None
-) -> RuleSet:
+def _select(loaded: Loaded, group: str | None, natives: Natives | None) -> RuleSet:
+    file, groups = loaded.files[0], loaded.groups
     if group is None:
-        name, rules = "RULES", getattr(module, "RULES", None)
+        name, rules = "RULES", getattr(loaded.module, "RULES", None)
     else:
-        groups = getattr(module, "GROUPS", {})
         if group not in groups:
             listing = f"; its groups are {', '.join(groups)}" if groups else ""
             hint = did_you_mean(group, groups) or listing

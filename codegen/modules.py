@@ -12,11 +12,9 @@ from importlib import import_module
 from itertools import count
 from types import CodeType, ModuleType
 
+from regraft.codegen.format import FORMAT
 from regraft.runtime.support import cache
 from regraft.runtime.support.diagnostics import Place, RegraftError, Source, note
-
-FORMAT = 1
-"""The newest `FORMAT` of a generated module that this release can run."""
 
 # Below this many characters, compiling is as quick as asking the cache.
 _WORTH_CACHING = 10_000
@@ -56,7 +54,7 @@ def import_natives(name: str) -> ModuleType:
 
 
 def _check_format(source: Source) -> None:
-    """Refuse a newer module by its text, since its imports may well fail here."""
+    """Refuse a module of a newer format before running it, as its imports may fail."""
     found = re.search(r"\nFORMAT(?:: \w+)? = (\d{1,9})\b", "\n" + source.text)
     if found and int(found[1]) > FORMAT:
         raise RegraftError.at(
@@ -67,7 +65,7 @@ def _check_format(source: Source) -> None:
 
 
 def _bytecode(source: Source) -> CodeType:
-    """Compile, with a cache by content: `__pycache__` misses a quick second edit."""
+    """Compile, caching by content. `__pycache__` can miss two edits in quick succession."""
     if len(source.text) < _WORTH_CACHING:
         return compile(source.text, source.name, "exec", dont_inherit=True)
     key = cache.digest(sys.version, str(sys.flags.optimize), source.name, source.text)
@@ -102,7 +100,7 @@ def _reporting(name: str) -> Iterator[None]:
 
 
 def _origin(error: BaseException) -> Place | None:
-    """Where the syntax is wrong, or the innermost top-level line that was running."""
+    """The place of a syntax error, or the innermost top-level line that was running."""
     from traceback import walk_tb
 
     if isinstance(error, SyntaxError) and error.filename:

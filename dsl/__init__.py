@@ -1,6 +1,6 @@
 """The rule language: from the text of a rule file to checked rules.
 
-Nothing here is public. `parser` makes a syntax `tree`, and `checker` makes a `model`.
+Nothing here is public. `syntax` makes a tree of the text, and `checker` a `model`.
 """
 
 from regraft.dsl.checker.program import check

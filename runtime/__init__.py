@@ -12,14 +12,17 @@ _EXPORTS = {
         "DictionaryAttr FloatAttr IntegerAttr OpaqueAttr StringAttr "
         "SymbolRefAttr TypeAttr UnitAttr"
     ),
-    "bridges.syntax": "parse_ir print_ir read_ir",
+    "bridges.syntax": "parse_ir print_ir read_ir to_bytecode",
     "bridges.xdsl.module_pass": "module_pass",
+    "ir.affine": "AffineMapAttr IntegerSetAttr",
+    "ir.layouts": "StridedLayoutAttr",
     "ir.definitions": "OpDefinition",
     "support.diagnostics": "Diagnostic Place RegraftError",
     "drivers.conversion.driver": "analyze_conversion apply_conversion apply_one_shot",
+    "drivers.cse": "apply_cse",
     "drivers.greedy.driver": "apply_greedy apply_to_ops apply_walk",
     "drivers.result": "Result",
-    "ir.core": "Block Operation Region Value",
+    "ir": "Block CloneMap Operation Region Value",
     "rewrite.listener": "Listener",
     "ir.locations": "place_of",
     "rewrite.rewriter": "Rewriter",
@@ -48,6 +51,7 @@ if TYPE_CHECKING:
         parse_ir as parse_ir,
         print_ir as print_ir,
         read_ir as read_ir,
+        to_bytecode as to_bytecode,
     )
     from regraft.runtime.bridges.xdsl.module_pass import module_pass as module_pass
     from regraft.runtime.drivers.conversion.driver import (
@@ -55,12 +59,24 @@ if TYPE_CHECKING:
         apply_conversion as apply_conversion,
         apply_one_shot as apply_one_shot,
     )
+    from regraft.runtime.drivers.cse import apply_cse as apply_cse
     from regraft.runtime.drivers.greedy.driver import (
         apply_greedy as apply_greedy,
         apply_to_ops as apply_to_ops,
         apply_walk as apply_walk,
     )
     from regraft.runtime.drivers.result import Result as Result
+    from regraft.runtime.ir import (
+        Block as Block,
+        CloneMap as CloneMap,
+        Operation as Operation,
+        Region as Region,
+        Value as Value,
+    )
+    from regraft.runtime.ir.affine import (
+        AffineMapAttr as AffineMapAttr,
+        IntegerSetAttr as IntegerSetAttr,
+    )
     from regraft.runtime.ir.attributes import (
         ArrayAttr as ArrayAttr,
         Attribute as Attribute,
@@ -75,13 +91,8 @@ if TYPE_CHECKING:
         TypeAttr as TypeAttr,
         UnitAttr as UnitAttr,
     )
-    from regraft.runtime.ir.core import (
-        Block as Block,
-        Operation as Operation,
-        Region as Region,
-        Value as Value,
-    )
     from regraft.runtime.ir.definitions import OpDefinition as OpDefinition
+    from regraft.runtime.ir.layouts import StridedLayoutAttr as StridedLayoutAttr
     from regraft.runtime.ir.locations import place_of as place_of
     from regraft.runtime.ir.types import (
         ComplexType as ComplexType,

@@ -6,34 +6,44 @@ added here, but none may go or change its meaning.
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Literal, TypeAlias, TypeVar
 
 from regraft.runtime.functions.support import Inapplicable, check_length
-from regraft.runtime.ir.attributes import Attribute, DenseArrayAttr
-from regraft.runtime.ir.core import Operation, Region, Value
-from regraft.runtime.ir.definitions import OpDefinition
+from regraft.runtime.ir import Operation, Region, Value
+from regraft.runtime.ir.attributes import Attribute, DenseArrayAttr, DictionaryAttr
+from regraft.runtime.ir.definitions import OpDefinition, Parts
 from regraft.runtime.ir.types import IntegerType
+from regraft.runtime.rewrite.attempt import Attempt
+from regraft.runtime.rewrite.locating import locate
 from regraft.runtime.rewrite.natives import Native
-from regraft.runtime.rewrite.placement import settle
-from regraft.runtime.rewrite.rules import Mismatch, Undefined, locate
+from regraft.runtime.rewrite.placement import settle, settle_all
+from regraft.runtime.rewrite.real_uses import RUNNING, users_of
+from regraft.runtime.rewrite.recursion import recursive
+from regraft.runtime.rewrite.rules import Mismatch, Undefined
 from regraft.runtime.rewrite.ruleset import Shortlist
 
 __all__ = [
+    "Attempt",
     "Folded",
     "Native",
     "Shortlist",
     "Undefined",
+    "all_results",
     "both_orders",
     "define",
+    "entries",
     "further",
     "join",
     "join_text",
     "locate",
+    "once",
     "only",
     "ops_in",
+    "recursive",
     "segment_sizes",
     "settle",
+    "settle_all",
     "split",
     "those_present",
     "users",
@@ -45,13 +55,34 @@ Folded: TypeAlias = Sequence[Value | Attribute | None]
 """What each result of a folded op becomes, with None for one that is kept."""
 
 
-def define(name: str, traits: str = "", *attributes: str) -> OpDefinition:
-    """An op's definition, short enough for one line."""
-    return OpDefinition(name, traits=traits, attributes=attributes)
+def define(
+    name: str,
+    traits: str = "",
+    *attributes: str,
+    operands: str | None = None,
+    results: str = "",
+    regions: str = "",
+    successors: str = "",
+    required: tuple[str, ...] = (),
+    declared: tuple[str, ...] = (),
+    named: str = "",
+) -> OpDefinition:
+    """An op's definition. Modules of format 1 give none of the keywords."""
+    parts = None
+    if operands is not None:
+        parts = Parts(operands, results, regions, successors, required)
+    return OpDefinition(
+        name,
+        traits=traits,
+        attributes=attributes,
+        parts=parts,
+        declared=declared,
+        named_traits=named,
+    )
 
 
 def further(missed: Mismatch, step: int, test: str, found: object = ...) -> Mismatch:
-    """The mismatch that a search reports: the first of those that got furthest."""
+    """Of `missed` and a new mismatch, the one at the later step; `missed` if they tie."""
     return Mismatch(step, test, found) if step > missed.step else missed
 
 
@@ -63,7 +94,7 @@ def both_orders(pair: list[Value]) -> list[list[Value]]:
 
 def users(value: Value) -> Iterator[Operation]:
     """The ops that use `value`, the latest first, as in MLIR's use lists."""
-    return reversed(value.uses)
+    return reversed(value.uses) if RUNNING.get() is None else iter(users_of([value]))
 
 
 def ops_in(region: Region) -> Iterator[Operation]:
@@ -73,6 +104,30 @@ def ops_in(region: Region) -> Iterator[Operation]:
         while op is not None:
             yield op
             op = op.next
+
+
+def all_results(ops: Sequence[Operation]) -> list[Value]:
+    """The results of all of `ops`, in order."""
+    return [result for op in ops for result in op.results]
+
+
+def entries(dictionary: Attribute, *left_out: str) -> dict[str, Attribute]:
+    """What `..dictionary` stands for, less the names that the rule gives itself."""
+    if not isinstance(dictionary, DictionaryAttr):
+        raise Inapplicable("{} is not a dictionary", dictionary)
+    return {k: v for k, v in dictionary.entries.items() if k not in left_out}
+
+
+def once(function: Callable[..., T], *arguments: object) -> Callable[[], T]:
+    """A call that is made when its answer is first needed, and never again."""
+    answers: list[T] = []
+
+    def answer() -> T:
+        if not answers:
+            answers.append(function(*arguments))
+        return answers[0]
+
+    return answer
 
 
 def only(items: Sequence[T]) -> T:

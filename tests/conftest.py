@@ -1,6 +1,7 @@
 """Fixtures for all tests: MLIR's tools, the command line, and comparing IR."""
 
 import gc
+import importlib
 import io
 import os
 import shutil
@@ -48,6 +49,24 @@ def llvm():
     pytest.skip("MLIR 22 is not installed")
 
 
+def _package(name):
+    """The module `name`. Without it the test is skipped, except under CI."""
+    if os.environ.get("CI"):
+        return importlib.import_module(name)
+    return pytest.importorskip(name)
+
+
+@pytest.fixture(scope="session")
+def jax():
+    return _package("jax")
+
+
+@pytest.fixture(scope="session")
+def iree():
+    """IREE's bindings, as the module `iree.compiler.ir`."""
+    return _package("iree.compiler.ir")
+
+
 @pytest.fixture(scope="session")
 def shared():
     """The folder of corpora beside the checkout."""
@@ -71,6 +90,19 @@ def _private_environment(tmp_path_factory):
             patch.delenv(name)
         patch.setenv("REGRAFT_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
         yield
+
+
+@pytest.fixture(autouse=True)
+def _no_installed_mlir(request, monkeypatch):
+    """Without the fixture `installed`, a test goes the same way on every machine."""
+    if "installed" not in request.fixturenames:
+        finder = "regraft.runtime.bridges.installed.installed_mlirs"
+        monkeypatch.setattr(finder, lambda: iter(()))
+
+
+@pytest.fixture
+def installed():
+    """Lets regraft turn to the MLIRs that it finds on PATH and among the packages."""
 
 
 class Outcome(NamedTuple):

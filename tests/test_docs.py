@@ -13,19 +13,24 @@ The words after the opening fence say how:
     console status=1          and fails, though it prints no error
     LANG skip                 does not run, and nor does a block in another language
     LANG llvm                 needs MLIR; `$LLVM` in a command is its prefix
+    LANG jax, LANG iree       needs that package, and is left out without it
 
 In expected text, a line of `...` stands for any lines.
 """
 
+import os
 import re
 import shlex
 import shutil
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
 
 from regraft.codegen import compile_file
 from regraft.runtime import parse_ir
+from regraft.runtime.bridges import installed
+from regraft.runtime.bridges.installed import installed_mlirs
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -46,6 +51,10 @@ def assert_shows(actual, shown):
     )
     if not re.fullmatch(pattern, actual.strip("\n") + "\n" if actual else ""):
         assert actual == shown
+
+
+def is_needed_or_here(package):
+    return bool(os.environ.get("CI") or find_spec(package))
 
 
 class Reader:
@@ -106,8 +115,12 @@ def test_examples(page, workspace, capsys, request):
     reader = Reader(workspace, capsys, request)
     for line, language, options, text in blocks_of(page):
         try:
-            if "skip" not in options:
-                reader.follow(language, options, text)
+            with pytest.MonkeyPatch.context() as patch:
+                packages = options.keys() & {"jax", "iree"}
+                if packages:
+                    patch.setattr(installed, "installed_mlirs", installed_mlirs)
+                if "skip" not in options and all(map(is_needed_or_here, packages)):
+                    reader.follow(language, options, text)
         except Exception as error:
             error.add_note(f"in the block at {page.name}:{line}")
             raise

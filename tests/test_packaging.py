@@ -24,6 +24,14 @@ def run(*command, cwd, status=0):
     return done.stdout + done.stderr if status else done.stdout
 
 
+@pytest.fixture(scope="module", autouse=True)
+def _plain_python():
+    """Compiling takes minutes, so only the tests of compiling do it."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("REGRAFT_PURE", "1")
+        yield
+
+
 @pytest.fixture(scope="module")
 def repository(checkout, tmp_path_factory):
     """A git repository of the checkout as it is now, uncommitted work included."""
@@ -70,10 +78,16 @@ def installed(wheel, tmp_path_factory):
     )
 
 
-@pytest.mark.parametrize("route", ["wheel", "git"])
-def test_an_installation_runs_the_demo(route, request, repository, tmp_path):
+@pytest.mark.parametrize("route", ["wheel", "git", "compiled"])
+def test_an_installation_runs_the_demo(
+    route, request, repository, tmp_path, monkeypatch
+):
     if route == "wheel":
         programs = request.getfixturevalue("installed")
+    elif route == "compiled":
+        sdist = next(request.getfixturevalue("wheel").parent.glob("*.tar.gz"))
+        monkeypatch.delenv("REGRAFT_PURE")
+        programs = install(tmp_path, sdist)
     else:
         programs = install(tmp_path, f"git+{repository.as_uri()}")
     demo = shutil.copytree(repository / "examples/demo", tmp_path / "demo")
@@ -84,7 +98,31 @@ def test_an_installation_runs_the_demo(route, request, repository, tmp_path):
         result = run(regraft, "apply", rules, "input.mlir", cwd=demo)
         assert "arith.shli" in result
         assert "arith.muli" not in result
-    assert run(regraft, "--version", cwd=demo) == f"regraft {version_of(repository)}\n"
+    build = "compiled" if route == "compiled" else "plain Python"
+    version = f"regraft {version_of(repository)} ({build})\n"
+    assert run(regraft, "--version", cwd=demo) == version
+
+
+@pytest.mark.parametrize("fault", ["no compiler", "a later file fails"])
+def test_a_build_that_cannot_compile_says_so_and_is_plain_python(
+    fault, wheel, repository, tmp_path, monkeypatch
+):
+    compiler = tmp_path / "compiler"
+    if fault == "a later file fails":
+        compiler.write_text(
+            '#!/bin/sh\ncase "$*" in *_cython*) exec cc "$@";; esac\nexit 1\n'
+        )
+        compiler.chmod(0o755)
+    monkeypatch.setenv("CC", str(compiler))
+    monkeypatch.delenv("REGRAFT_PURE")
+    source = shutil.copytree(repository, tmp_path / "source")
+    command = [sys.executable, "-m", "build", "--wheel", "--outdir", tmp_path]
+    done = subprocess.run(command, cwd=source, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    assert "regraft will run as plain Python" in done.stdout + done.stderr
+    [built] = tmp_path.glob("*.whl")
+    with zipfile.ZipFile(built) as ours, zipfile.ZipFile(wheel) as plain:
+        assert sorted(ours.namelist()) == sorted(plain.namelist())
 
 
 def version_of(repository):

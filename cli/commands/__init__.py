@@ -1,6 +1,7 @@
 """The list of commands, and how each kind of failure becomes an exit status.
 
-Every command's module is loaded at start-up, so it imports what is heavy only to run.
+Every command's module is loaded at start-up. To keep that quick, a command imports large
+parts of regraft inside its function.
 """
 
 from __future__ import annotations
@@ -11,21 +12,52 @@ import click
 
 from regraft.cli.commands.apply import apply
 from regraft.cli.commands.check import check
+from regraft.cli.commands.compare import compare
 from regraft.cli.commands.compile import compile_
 from regraft.cli.commands.fmt import fmt
+from regraft.cli.commands.import_td import import_td
+from regraft.cli.commands.lsp import lsp
 from regraft.cli.commands.test import test
 from regraft.cli.commands.transform import transform
 from regraft.cli.commands.verify import verify
 from regraft.cli.common.terminal import report
-from regraft.cli.lsp import lsp
 from regraft.runtime.support.diagnostics import Diagnostic, RegraftError
 
 
+def _show_version(context: click.Context, _: click.Parameter, wanted: bool) -> None:
+    if wanted and not context.resilient_parsing:
+        from importlib.metadata import version
+
+        from regraft.runtime.support.build import is_compiled
+
+        build = "compiled" if is_compiled() else "plain Python"
+        click.echo(f"regraft {version('regraft')} ({build})")
+        context.exit()
+
+
 @click.group(
-    commands=[apply, check, compile_, fmt, lsp, test, transform, verify],
+    commands=[
+        apply,
+        check,
+        compare,
+        compile_,
+        fmt,
+        import_td,
+        lsp,
+        test,
+        transform,
+        verify,
+    ],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-@click.version_option(package_name="regraft", message="%(prog)s %(version)s")
+@click.option(
+    "--version",
+    is_flag=True,
+    is_eager=True,
+    expose_value=False,
+    callback=_show_version,
+    help="Show the version, and whether the core is compiled, and exit.",
+)
 def regraft() -> None:
     """Compile PDLL rewrite rules to Python, and apply them to MLIR."""
 

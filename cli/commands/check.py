@@ -9,6 +9,7 @@ from regraft.cli.common.options import RuleOptions, rule_options
 from regraft.cli.common.streams import read_input
 from regraft.cli.common.terminal import progress
 from regraft.codegen.compiling import check_source
+from regraft.codegen.project import project_of
 from regraft.runtime.support.diagnostics import Diagnostic, RegraftError
 
 
@@ -27,7 +28,7 @@ def check(
     paths: tuple[str, ...], strict: bool, style: str, reading: RuleOptions
 ) -> int:
     """Report every error and warning in rule files, without running them."""
-    # Files that include the same file find its faults again.
+    # A fault in a file that several of `paths` include is reported only once.
     found = {str(each): each for path in paths for each in _diagnose(path, reading)}
     show(list(found.values()), style)
     return any(strict or each.severity == "error" for each in found.values())
@@ -38,8 +39,9 @@ def _diagnose(path: str, reading: RuleOptions) -> list[Diagnostic]:
 
     try:
         source = read_input(path)
+        settings = reading.settings(project_of(path))
         with progress("checking the rules"):
-            program = check_source(source, reading.settings, to_run=False)
+            program = check_source(source, settings, to_run=False, reuse=True)
             return [*program.diagnostics, *lint(program)]
     except RegraftError as error:
         return list(error.diagnostics)

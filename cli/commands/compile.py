@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-import os
-from collections.abc import Iterable
-
 import click
 
 from regraft.cli.common.options import RuleOptions, output_option, rule_options
+from regraft.cli.common.overwriting import keep_apart, spare
 from regraft.cli.common.streams import open_output, read_input
 from regraft.cli.common.terminal import progress, report
 from regraft.codegen.compiling import Language, compile_source
 from regraft.codegen.hooks import outputs
+from regraft.codegen.project import project_of
 from regraft.runtime.support.diagnostics import Place, RegraftError, note
 
 
@@ -56,13 +55,17 @@ def compile_(
     for option, given in of_a_file.items():
         if given and output == "-":
             raise click.UsageError(f"{option} needs -o FILE")
-    written = {"-o": output, "-d": depfile or "-"}
-    _spare(written, [path], "the rule file itself")
-    _spare({"-d": written["-d"]}, [output], "the output too")
-    source = read_input(path)
+    written = {"-o": output, "-d": depfile}
+    spare(written, [path], "the rule file itself")
+    keep_apart(written)
+    source, project = read_input(path), project_of(path)
+    settings = reading.settings(project)
     with progress("compiling the rules"):
-        text, files = compile_source(source, reading.settings, report, language)
-    _spare(written, files[1:], "a file that the rules include")
+        text, files = compile_source(source, settings, report, language)
+    spare(written, files[1:], "a file that the rules include")
+    if project.file:
+        spare(written, [project.file], "the file of the project's settings")
+        files = (*files, project.file)
     if check:
         _check(output, text)
         return
@@ -73,14 +76,6 @@ def compile_(
     if not (write_if_changed and outputs.present_text(output) == text):
         with open_output(output) as file:
             file.write(text.encode())
-
-
-def _spare(written: dict[str, str], paths: Iterable[str], what: str) -> None:
-    """Refuse to write over any of `paths`."""
-    spared = {os.path.realpath(path) for path in paths if path != "-"}
-    for option, path in written.items():
-        if path != "-" and os.path.realpath(path) in spared:
-            raise click.BadParameter(f"that is {what}", param_hint=option)
 
 
 def _check(output: str, text: str) -> None:

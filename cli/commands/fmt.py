@@ -21,7 +21,7 @@ from regraft.runtime.support.diagnostics import Diagnostic, RegraftError, Source
     help="Write nothing. Show the first change to each file, and fail if there is one.",
 )
 def fmt(paths: tuple[str, ...], check: bool) -> int:
-    """Rewrite rule files in the one style.
+    """Format rule files in place, in the standard style.
 
     A folder stands for the .pdll files under it. With -, standard input is formatted
     to standard output.
@@ -45,7 +45,7 @@ def fmt(paths: tuple[str, ...], check: bool) -> int:
 
 
 def _rule_files(path: str) -> Iterator[str]:
-    """Hidden folders are passed over, since they hold the likes of `.venv`."""
+    """`path`, or the rule files under it. Hidden folders such as `.venv` are skipped."""
     if path == "-" or not os.path.isdir(path):
         yield path
         return

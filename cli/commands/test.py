@@ -4,13 +4,21 @@ from __future__ import annotations
 
 import click
 
-from regraft.cli.common.options import RuleOptions, mlir_opt_option, rule_options
+from regraft.cli.common.options import (
+    ReaderOptions,
+    RuleOptions,
+    reader_options,
+    rule_options,
+)
+from regraft.codegen.project import Project
 
 
 @click.command()
 @click.argument("paths", metavar="PATH...", nargs=-1, required=True)
 @click.option(
-    "--update", is_flag=True, help="Write what each test gives into its rule file."
+    "--update",
+    is_flag=True,
+    help="Write each test's actual result into its rule file, as the expected one.",
 )
 @click.option(
     "-k",
@@ -19,20 +27,22 @@ from regraft.cli.common.options import RuleOptions, mlir_opt_option, rule_option
     multiple=True,
     help="Run only the tests with TEXT in their name. May be repeated.",
 )
-@mlir_opt_option
+@reader_options
 @rule_options
 def test(
     paths: tuple[str, ...],
     update: bool,
     words: tuple[str, ...],
-    mlir_opt: str | None,
+    syntax: ReaderOptions,
     reading: RuleOptions,
 ) -> int:
-    """Run the Test blocks of rule files, and list the rules that none fires.
+    """Run the Test blocks of rule files, and list the rules that no test fires.
 
-    A PATH is a .pdll file, or a folder to search for those that have tests.
+    A PATH is a .pdll file, or a folder to search for rule files with tests.
     """
     from regraft.cli.testing.finding import files_to_test
     from regraft.cli.testing.session import Session
 
-    return Session(reading, mlir_opt, words, update=update).run(files_to_test(paths))
+    # Refuse --mlir-opt with --bindings once here, rather than again for each file.
+    syntax = syntax.chosen(Project())
+    return Session(reading, syntax, words, update=update).run(files_to_test(paths))

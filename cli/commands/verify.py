@@ -19,7 +19,9 @@ def _check_timeout(_: click.Context, __: click.Parameter, seconds: float) -> flo
 @click.command()
 @click.argument("paths", metavar="RULES.pdll...", nargs=-1, required=True)
 @click.option(
-    "--strict", is_flag=True, help="Fail on an unknown rule or a time-out too."
+    "--strict",
+    is_flag=True,
+    help="Also fail if a rule's verdict is unknown, or the solver times out.",
 )
 @click.option(
     "--timeout",
@@ -54,7 +56,8 @@ def _check_timeout(_: click.Context, __: click.Parameter, seconds: float) -> flo
 @click.option(
     "--counterexamples",
     metavar="DIR|-",
-    help="Write each as DIR/RULE.mlir, or with -, print it after its verdict.",
+    help="Write each counterexample to DIR/RULE.mlir. "
+    "With -, print it after its verdict.",
 )
 @click.option(
     "-j",
@@ -71,6 +74,6 @@ def verify(paths: tuple[str, ...], reading: RuleOptions, **options: object) -> i
     except ImportError:
         hint = note("install it with: pip install 'regraft[verify]'")
         raise RegraftError.at(None, "'regraft verify' needs z3", hint) from None
-    from regraft.cli.review.proofs import Verification
+    from regraft.cli.review.proofs import ProofRun
 
-    return Verification(reading, **options).run(paths)  # type: ignore[arg-type]
+    return ProofRun(reading, **options).run(paths)  # type: ignore[arg-type]

@@ -6,9 +6,8 @@ import re
 from difflib import unified_diff
 
 from regraft.runtime import Operation, RegraftError
-from regraft.runtime.bridges.syntax import Bridge, print_custom
-from regraft.runtime.support.diagnostics import Source
-from regraft.runtime.text import parse_ir, print_ir
+from regraft.runtime.bridges.reader import Reader
+from regraft.runtime.text import print_ir
 from regraft.runtime.text.file_module import FileModule
 
 _BARE_MODULE = re.compile(
@@ -18,28 +17,38 @@ _BARE_MODULE = re.compile(
 )
 
 
-def difference(expected: Operation, actual: Operation, bridge: Bridge | None) -> str:
-    """A diff of the modules, or nothing if only their spelling differs.
+def difference(expected: Operation, actual: Operation, reader: Reader | None) -> str:
+    """A diff of the modules, or nothing if only their spelling differs."""
+    texts = differing_texts(expected, actual, reader)
+    if texts is None:
+        return ""
+    old, new = (text.splitlines() for text in texts)
+    return "\n".join(unified_diff(old, new, "expected", "actual", lineterm=""))
 
-    With a `bridge`, the diff is in custom syntax where that shows the difference.
+
+def differing_texts(
+    expected: Operation, actual: Operation, reader: Reader | None
+) -> tuple[str, str] | None:
+    """The modules as text, or None if only their spelling differs.
+
+    With a `reader`, the texts are in custom syntax where that shows the difference.
     """
     modules = [expected, actual]
     texts = [_canonical(module) for module in modules]
-    if texts[0] != texts[1] and bridge is not None:
+    if texts[0] != texts[1] and reader is not None:
         # Reading custom syntax fills in default attributes, which built ops may lack.
         try:
-            custom = [print_custom(module, bridge, False) for module in modules]
-            again = [parse_ir(bridge.to_generic(Source(text))) for text in custom]
+            custom, again = reader.respell(modules)
         except RegraftError:
-            return _diff(*texts)
+            return _unless_equal(*texts)
         texts = [_canonical(module) for module in again]
         if texts[0] != texts[1] and custom[0] != custom[1]:
             texts = custom
-    return _diff(*texts)
+    return _unless_equal(*texts)
 
 
 def without_module(text: str) -> str:
-    """Printed IR less the module around it, if reading it would put that back."""
+    """Printed IR without its outer module, if parsing would add that module again."""
     found = _BARE_MODULE.search(text)
     if found is None:
         return text
@@ -61,8 +70,8 @@ def _canonical(module: Operation) -> str:
     return print_ir(copy)
 
 
-def _diff(expected: str, actual: str) -> str:
-    if expected == actual:
-        return ""
-    old, new = (without_module(text).splitlines() for text in (expected, actual))
-    return "\n".join(unified_diff(old, new, "expected", "actual", lineterm=""))
+def _unless_equal(old: str, new: str) -> tuple[str, str] | None:
+    if old == new:
+        return None
+    bare = without_module(old), without_module(new)
+    return (old, new) if bare[0] == bare[1] else bare

@@ -1,4 +1,4 @@
-"""Reading a part of a file so that diagnostics point into the whole."""
+"""Reads a part of a file so that diagnostics have the whole file's lines and columns."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from regraft.runtime.support.diagnostics import Diagnostic, Place, Source
 def excerpt(text: str, start: Place) -> Source:
     """`text`, padded so that it begins at `start`.
 
-    Padding keeps lines and columns true for every reader, another program included.
+    With padding, even an outside parser such as mlir-opt reports the right places.
     """
     return Source("\n" * (start.line - 1) + " " * (start.column - 1) + text, start.file)
 

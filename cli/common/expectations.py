@@ -35,13 +35,17 @@ class _Expected:
 
 
 class Expectations:
-    """What the comments in `source` expect. `faults` has what went otherwise."""
+    """Compares the diagnostics of a run with those that comments in `source` expect.
 
-    def __init__(self, source: Source) -> None:
+    With `only_expected`, a diagnostic that no comment expects is no fault.
+    """
+
+    def __init__(self, source: Source, *, only_expected: bool = False) -> None:
+        self._only_expected = only_expected
         self._file = source.name
         self._faults: list[Diagnostic] = []
         self._all: list[_Expected] = []
-        # None stands for all that is not a line of the file.
+        # The key None is for diagnostics that are not on a line of this file.
         self._by_line: dict[int | None, list[_Expected]] = {}
         comments = [
             (found, source.place(found.start(), len(found[0].rstrip())))
@@ -60,10 +64,10 @@ class Expectations:
             self._by_line.setdefault(line, []).append(expected)
 
     def hear(self, diagnostic: Diagnostic) -> None:
-        """Take a diagnostic that the run gave.
+        """Match a diagnostic of the run, and its notes, against the comments.
 
-        A note that is not in the file, such as one at a rule, has no line on which to
-        expect it. It may be expected on that of its diagnostic, and need not be.
+        A note may point outside this file, for example at a rule. A comment may expect
+        such a note on the line of its diagnostic, but it is no fault if none does.
         """
         line = self._line(diagnostic)
         self._require(diagnostic, line)
@@ -74,7 +78,7 @@ class Expectations:
                 self._meet(note, line)
 
     def faults(self) -> Iterator[Diagnostic]:
-        """Ask once the run is over."""
+        """The unexpected diagnostics and the missing ones. Call it after the run."""
         yield from self._faults
         for expected in self._all:
             if not expected.met:
@@ -90,7 +94,7 @@ class Expectations:
         return [each for each in there if each.pattern.search(diagnostic.message)]
 
     def _meet(self, diagnostic: Diagnostic, line: int | None) -> bool:
-        """The first comment that fits takes the diagnostic, even if it has one."""
+        """Mark the first comment that fits as met. One comment can match many times."""
         for expected in self._fitting(diagnostic, line):
             if expected.severity == diagnostic.severity:
                 expected.met = True
@@ -98,7 +102,7 @@ class Expectations:
         return False
 
     def _require(self, diagnostic: Diagnostic, line: int | None) -> None:
-        if self._meet(diagnostic, line):
+        if self._meet(diagnostic, line) or self._only_expected:
             return
         severity = diagnostic.severity
         if near := self._fitting(diagnostic, line):
@@ -113,7 +117,10 @@ class Expectations:
 
 
 def _target(where: str | None, line: int, taken: set[int]) -> int | None:
-    """The line that a comment on `line` means. Other comments are on lines `taken`."""
+    """The line that a comment on `line` refers to.
+
+    `above` and `below` skip the lines in `taken`, which hold such comments themselves.
+    """
     if where == "unknown":
         return None
     if where not in ("above", "below"):

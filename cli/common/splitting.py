@@ -12,24 +12,24 @@ from regraft.runtime.support.diagnostics import Diagnostic, Source
 
 MARKER = "// -----"
 
-# To mlir-opt, the marker followed by a zero is a near miss too.
-_MARKER_OR_NEAR_MISS = re.compile(r"// ---(--(?!0))?")
 
-
-def chunks(source: Source) -> Iterator[tuple[Source, range]]:
-    """Each chunk, and its lines in `source`. Those of the last go on past the end."""
+def chunks(source: Source, marker: str = MARKER) -> Iterator[tuple[Source, range]]:
+    """Each chunk, and its line numbers in `source`. The last range has no upper limit."""
     start = 0
-    for end in (*_markers(source), len(source.text)):
+    for end in (*_markers(source, marker), len(source.text)):
         place = source.place(start)
         stop = source.place(end).line if end < len(source.text) else sys.maxsize
         yield excerpt(source.text[start:end], place), range(place.line, stop)
-        start = end + len(MARKER)
+        start = end + len(marker)
 
 
-def _markers(source: Source) -> Iterator[int]:
-    for found in _MARKER_OR_NEAR_MISS.finditer(source.text):
+def _markers(source: Source, marker: str) -> Iterator[int]:
+    # To mlir-opt, it is a near miss if the last two characters differ, or a zero follows.
+    stem, end = re.escape(marker[:-2]), re.escape(marker[-2:])
+    pattern = f"{stem}({end}(?!0))?" if stem else f"({end})"
+    for found in re.finditer(pattern, source.text):
         if found[1]:
             yield found.start()
         else:
-            message = f"near miss with file split marker, which is '{MARKER}'"
+            message = f"near miss with file split marker, which is '{marker}'"
             report(Diagnostic("warning", message, source.place(found.start())))

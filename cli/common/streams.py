@@ -8,17 +8,28 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import BinaryIO
 
-from regraft.runtime.support.diagnostics import Place, RegraftError, Source
+from regraft.runtime.bridges.bytecode import Bytecode, text_or_bytecode
+from regraft.runtime.support.diagnostics import Place, RegraftError, Source, read_bytes
 from regraft.runtime.support.files import writing
 
 
 def read_input(path: str) -> Source:
     """The text at `path`."""
+    return Source.decode(*_content(path))
+
+
+def read_ir_input(path: str) -> Source | Bytecode:
+    """The text or the bytecode at `path`."""
+    return text_or_bytecode(*_content(path))
+
+
+def _content(path: str) -> tuple[bytes, str]:
+    """The bytes at `path`, and what messages call that file."""
     if path != "-":
-        return Source.read(path)
+        return read_bytes(path), path
     if sys.stdin is None:
         raise RegraftError.at(Place("<stdin>"), "cannot read: it is closed")
-    return Source.decode(sys.stdin.buffer.read(), "<stdin>")
+    return sys.stdin.buffer.read(), "<stdin>"
 
 
 @contextmanager

@@ -16,16 +16,22 @@ _SECONDS_BETWEEN_UPDATES = 1.0
 
 def report(*messages: Diagnostic | str) -> None:
     """Print `messages`, in place of a progress line if there is one."""
-    if sys.stderr is not None:
+    if messages and sys.stderr is not None:
         start = _CLEAR_LINE if _on_terminal() else ""
         sys.stderr.write(start + "".join(f"{message}\n" for message in messages))
 
 
+def clear_progress() -> None:
+    """Make way for standard output, which may go to the same terminal."""
+    if _on_terminal():
+        _replace_line("")
+
+
 @contextmanager
 def progress(activity: str, detail: Callable[[], str] = lambda: "") -> Iterator[None]:
-    """Show on a terminal how long the block has run, once that is worth saying.
+    """Show on a terminal how long the block has run, from one second on.
 
-    A thread does it, so that the work itself has nothing to check or to call.
+    A thread prints it, so that the work itself has nothing to check or to call.
     """
     if not _on_terminal():
         yield

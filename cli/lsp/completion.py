@@ -1,6 +1,6 @@
 """What may be typed at the cursor.
 
-The declaration there seldom parses, so its variables are found among its tokens.
+A declaration that is being typed seldom parses, so its variables are found from tokens.
 """
 
 from __future__ import annotations
@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from regraft.cli.lsp import symbols
+from regraft.cli.lsp import members, symbols
 from regraft.cli.lsp.analysis import Analysis
 from regraft.cli.lsp.symbols import Symbol
 from regraft.dsl.model import kinds
@@ -16,23 +16,32 @@ from regraft.dsl.syntax.tokens import Token, words
 
 _DECLARATIONS = words(
     "Pattern Fold Constraint Rewrite Function Materializer materialize Op Rules use "
-    "for legal illegal convert retype TransformOp Test Semantics import"
+    "for legal illegal convert retype shaped TransformOp Test Semantics import "
+    "Enum Trait Interface Predicate Dialect"
 )
 _STATEMENTS = words(
-    "let where replace rewrite erase return fold set unset move inline with op attr type"
+    "let where replace rewrite erase return fold set unset move inline with op attr type "
+    "if else for var before after at except"
 )
-_STEPS = words("find apply for try annotate defining_op merge remark results")
-_BEFORE_NAME = words("let for Constraint Rewrite Function")
+_STEPS = words("find apply for try annotate cse defining_op merge remark results")
+_BEFORE_NAME = words("let var ^ Constraint Rewrite Function")
+_HELPERS = ("Constraint", "Rewrite", "Function")
 
 
 @dataclass
 class _Level:
-    """The inside of a brace. One that holds no statement is a list of attributes."""
+    """What is known of the text after one open brace.
+
+    It `declares` if declarations stand there, as in a group. If it never turns out to be
+    a block of statements, it is a list of attributes, whose names outlive the brace.
+    `looping` are the variables of a `for` statement whose block has not yet begun.
+    """
 
     declares: bool
     is_block: bool = False
     first_word: str = ""
     names: dict[str, Token] = field(default_factory=dict)
+    looping: dict[str, Token] = field(default_factory=dict)
 
     def end_declaration(self) -> None:
         if self.declares:
@@ -53,6 +62,15 @@ def completions(analysis: Analysis, offset: int) -> tuple[int, list[Symbol]]:
             start, tokens = tokens[first].start, tokens[:first]
     code = [token for token in tokens if token.kind != "comment"]
     typed = analysis.source.text[start:offset]
+    for found in (
+        members.cases(analysis, code, typed),
+        members.attribute_names(analysis, code),
+    ):
+        if found is not None:
+            return start, found
+    if "." in typed and not _in_op_name(code):
+        if results := members.result_names(analysis, code, typed.partition(".")[0]):
+            return start, results
     return start, _choices(analysis, code, dotted="." in typed)
 
 
@@ -76,8 +94,10 @@ def _choices(analysis: Analysis, tokens: list[Token], dotted: bool) -> list[Symb
     if dotted:
         return steps
     names = [*kinds.NAMED, "List", *(kinds.HANDLES if in_transform else ())]
-    if before == ":":
-        own = [Symbol(name, "kind") for name in names]
+    if before == ":" and not _ends_in_label(tokens):
+        own = [Symbol(name, "kind") for name in (*names, *_HELPERS)]
+    elif before == "at":
+        return [Symbol(place, "keyword") for place in ("start of", "end of")]
     else:
         keywords = _STATEMENTS | _STEPS if in_transform else _STATEMENTS
         own = [Symbol(word, "keyword") for word in sorted(keywords)]
@@ -85,6 +105,16 @@ def _choices(analysis: Analysis, tokens: list[Token], dotted: bool) -> list[Symb
     # A variable hides a built-in function of the same name.
     visible = {symbol.name: symbol for symbol in symbols.file_wide(analysis) + own}
     return list(visible.values())
+
+
+def _ends_in_label(tokens: Sequence[Token]) -> bool:
+    """Whether the `:` at the end of `tokens` is that of `^name(parameters):`."""
+    depth = 0
+    for token in reversed(tokens[:-1]):
+        depth += (token.text == ")") - (token.text == "(")
+        if depth <= 0 and token.kind != "word" and (depth or token.text != "("):
+            return token.text == "^"
+    return False
 
 
 def _in_op_name(tokens: Sequence[Token]) -> bool:
@@ -117,27 +147,37 @@ def _levels(tokens: Sequence[Token]) -> list[_Level]:
     """The braces that are open after `tokens`, with the names that each has declared."""
     levels = [_Level(declares=True)]
     texts = ["", *(token.text for token in tokens), ""]
-    in_table_heading = False
+    # While the names of a `for` or of `let (a, b)` are read, the place for them.
+    naming: dict[str, Token] | None = None
     for token, before, after in zip(tokens, texts, texts[2:], strict=False):
         level = levels[-1]
+        if token.text in ("in", "=", ";", "{", "}"):
+            naming = None
         if level.declares and not level.first_word and token.kind == "word":
             level.first_word = token.text
-            in_table_heading = token.text == "for"
+            naming = level.names if token.text == "for" else None
         elif token.text == "{":
             declares = level.declares and level.first_word in ("Rules", "for")
-            levels.append(_Level(declares, is_block=declares))
+            is_block = declares or bool(level.looping)
+            levels.append(_Level(declares, is_block, names=level.looping))
+            level.looping = {}
         elif token.text == "}" and len(levels) > 1:
             levels.pop()
             if level.is_block or before == "{":
+                levels[-1].is_block = True
                 levels[-1].end_declaration()
             else:
                 levels[-1].names |= level.names
         elif token.text == ";":
-            level.is_block = True
+            level.is_block, level.looping = True, {}
             level.end_declaration()
-        elif token.text == "in":
-            in_table_heading = False
+        elif token.text == "for":
+            naming = level.looping if before in ("{", "}", ";", ":") else level.names
+        elif (before, token.text) == ("let", "("):
+            naming = level.names
         elif token.kind == "word":
-            if in_table_heading or before in _BEFORE_NAME or after == ":":
+            if naming is not None:
+                naming[token.text] = token
+            elif before in _BEFORE_NAME or after == ":":
                 level.names[token.text] = token
     return levels

@@ -11,13 +11,16 @@ from lsprotocol import types
 from pygls.lsp.server import LanguageServer
 from pygls.uris import from_fs_path
 
-from regraft.cli.lsp.analysis import Analysis, Options
+from regraft.cli.lsp.analysis import Analysis
 from regraft.cli.lsp.completion import completions
+from regraft.cli.lsp.members import case_at
+from regraft.cli.lsp.settings import ServerOptions
 from regraft.cli.lsp.symbols import Sort, Symbol, symbol_at
+from regraft.codegen.project import FILE_NAME
 from regraft.dsl.formatting import formatted
 from regraft.runtime.support.diagnostics import Diagnostic, Place, RegraftError, Source
 
-# Diagnostics wait for so many seconds without a keystroke.
+# Diagnostics are published once this many seconds have passed without a keystroke.
 _PAUSE = 0.15
 
 _SEVERITIES = {
@@ -30,13 +33,15 @@ _ITEM_KINDS: dict[Sort, types.CompletionItemKind] = {
     "variable": types.CompletionItemKind.Variable,
     "group": types.CompletionItemKind.Module,
     "rule": types.CompletionItemKind.Reference,
+    "field": types.CompletionItemKind.Field,
+    "case": types.CompletionItemKind.EnumMember,
     "kind": types.CompletionItemKind.Class,
     "keyword": types.CompletionItemKind.Keyword,
 }
 
 
 class Server(LanguageServer):
-    def __init__(self, options: Options) -> None:
+    def __init__(self, options: ServerOptions) -> None:
         whole = types.TextDocumentSyncKind.Full
         super().__init__("regraft", version="", text_document_sync_kind=whole)
         self._options = options
@@ -46,6 +51,7 @@ class Server(LanguageServer):
         self._timer: asyncio.TimerHandle | None = None
         triggers = types.CompletionOptions(trigger_characters=["<", "."])
         self._on(types.INITIALIZE, self._initialize)
+        self._on(types.INITIALIZED, self._watch_files)
         self._on(types.TEXT_DOCUMENT_DID_OPEN, self._changed)
         self._on(types.TEXT_DOCUMENT_DID_CHANGE, self._changed)
         self._on(types.TEXT_DOCUMENT_DID_CLOSE, self._closed)
@@ -77,12 +83,29 @@ class Server(LanguageServer):
                     options = options._replace(tblgen=program)
                 case "importDialects", bool(allowed):
                     options = options._replace(import_dialects=allowed)
+                case "allowProjectTblgen", bool(allowed):
+                    options = options._replace(allow_project_tblgen=allowed)
                 case name, _:
                     self._warn(
                         f"ignoring the option '{name}'; there are includeDirs (a list "
-                        "of strings), tblgen (a string) and importDialects (a boolean)"
+                        "of strings), tblgen (a string), and importDialects and "
+                        "allowProjectTblgen (booleans)"
                     )
             self._options = options
+
+    def _watch_files(self, _: object) -> None:
+        """Ask to hear of changes to settings and includes, if the client can tell."""
+        workspace = self.client_capabilities.workspace
+        watching = workspace.did_change_watched_files if workspace else None
+        if watching and watching.dynamic_registration:
+            names = (FILE_NAME, "*.pdll", "*.td")
+            watchers = [types.FileSystemWatcher(f"**/{name}") for name in names]
+            registration = types.Registration(
+                "settings",
+                types.WORKSPACE_DID_CHANGE_WATCHED_FILES,
+                types.DidChangeWatchedFilesRegistrationOptions(watchers),
+            )
+            self.client_register_capability(types.RegistrationParams([registration]))
 
     def _warn(self, message: str) -> None:
         params = types.ShowMessageParams(types.MessageType.Warning, message)
@@ -135,7 +158,7 @@ class Server(LanguageServer):
             self._timer = asyncio.get_running_loop().call_later(seconds, self._publish)
 
     def _publish(self) -> None:
-        """One file at a time, so that a request need not wait for them all."""
+        """Publish one file's diagnostics, so that requests are answered between files."""
         uri = next(iter(self._stale))
         del self._stale[uri]
         self._publish_after(0)
@@ -167,7 +190,8 @@ class Server(LanguageServer):
         self, params: types.HoverParams | types.DefinitionParams
     ) -> Symbol | None:
         analysis = self._analysis(params.text_document.uri)
-        return symbol_at(analysis, self._offset(analysis.source, params.position))
+        offset = self._offset(analysis.source, params.position)
+        return case_at(analysis, offset) or symbol_at(analysis, offset)
 
     def _hover(self, params: types.HoverParams) -> types.Hover | None:
         symbol = self._symbol(params)
@@ -184,7 +208,7 @@ class Server(LanguageServer):
         analysis = self._analysis(params.text_document.uri)
         offset = self._offset(analysis.source, params.position)
         start, choices = completions(analysis, offset)
-        # A client's own idea of the word would stop at the dot in an op's name.
+        # Give the range to replace, or the client would cut an op's name at its dot.
         replaced = self._range(analysis.source.place(start, offset - start))
         return [
             types.CompletionItem(
@@ -224,7 +248,7 @@ class Server(LanguageServer):
         return offset
 
     def _range(self, place: Place) -> types.Range:
-        """A place in a `.td` file has only a line."""
+        """The range of `place`. It is empty if there is only a line, as in a `.td` file."""
         line, column = max(place.line - 1, 0), max(place.column - 1, 0)
         if place.source is None or not place.column:
             start = types.Position(line, column)
@@ -241,7 +265,7 @@ class Server(LanguageServer):
         return types.Range(start, types.Position(line, units(text[:column])))
 
     def _location(self, place: Place) -> types.Location:
-        """An open file goes by the client's own name for it, which may be no path."""
+        """For an open file this keeps the client's URI, which need not be a file's path."""
         documents = self.workspace.text_documents.values()
         uris = (document.uri for document in documents if document.path == place.file)
         uri = next(uris, None) or from_fs_path(os.path.abspath(place.file))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from bisect import bisect_right
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
@@ -15,16 +16,31 @@ from regraft.dsl.checker.state.scope import (
     Meaning,
     OpName,
     RuleName,
+    SomeHelper,
     Tuple,
 )
+from regraft.dsl.model.terms import Var
 from regraft.dsl.opdefs.definitions import AttributeDef, Group, OdsConstraint, OpDef
+from regraft.dsl.opdefs.enums import EnumDef
 from regraft.dsl.syntax import tree
 from regraft.dsl.syntax.tokens import Token
 from regraft.runtime.support.diagnostics import Place
 
-Sort = Literal["op", "function", "variable", "group", "rule", "file", "kind", "keyword"]
+Sort = Literal[
+    "op",
+    "function",
+    "variable",
+    "group",
+    "rule",
+    "file",
+    "kind",
+    "keyword",
+    "field",
+    "case",
+]
 
-# The built-in names that the checker expands, which so have no signature of their own.
+# The checker expands these built-in names itself. They have no Python function from which
+# to take a signature and a docstring, so those are written here.
 FORMS = {
     "constant": (
         "(value: Attr) -> Op",
@@ -43,6 +59,26 @@ FORMS = {
     ),
 }
 
+# The form and the meaning of the statements that shape a rewrite, by their first word.
+_STATEMENTS = {
+    "if": ("if c { ... } else { ... }", "Runs one of the two blocks."),
+    "for": (
+        "for x in xs { ... }",
+        "Runs the block for each item of a list or a range.",
+    ),
+    "var": ("var x = value;", "Declares a name to which `x = other;` can assign."),
+    "before": ("before op { ... }", "Builds the ops of the block just before `op`."),
+    "after": ("after op { ... }", "Builds the ops of the block just after `op`."),
+    "at": (
+        "at start of block { ... }\nat end of block { ... }",
+        "Builds ops at one end of a block, or of a region that has one block.",
+    ),
+    "inline": (
+        "inline region before op with arguments",
+        "Moves the ops out of a region. As an expression, it gives what they yield.",
+    ),
+}
+
 
 class Symbol(NamedTuple):
     """`signature` is in the rule language, and `doc` is Markdown."""
@@ -55,23 +91,28 @@ class Symbol(NamedTuple):
 
 
 def symbol_at(analysis: Analysis, offset: int) -> Symbol | None:
-    """Only a variable needs the declaration around it to parse."""
+    """The symbol at `offset`.
+
+    Any name but a variable's is found even if the declaration around it does not parse.
+    """
     for span, path in analysis.includes.items():
         if span.source is analysis.source and span.start <= offset <= span.end:
             return Symbol(path, "file", doc=f"`{path}`", place=Place(path))
     tokens = analysis.tokens
-    index = _word_at(tokens, offset)
+    index = word_at(tokens, offset)
     if index is None:
         return None
     if entries := analysis.entries.get(tokens[index].start):
         return of_entries(tokens[index].text, entries)
+    if statement := _statement(analysis, tokens[index]):
+        return statement
     first, last = dotted_extent(tokens, index)
     name = "".join(token.text for token in tokens[first : last + 1])
     before = tokens[first - 1].text if first else ""
     before_that = tokens[first - 2].text if first > 1 else ""
     after = tokens[last + 1].text if last + 1 < len(tokens) else ""
     if "." in name:
-        found = ops(analysis) + transforms(analysis)
+        found = ops(analysis) + transforms(analysis) + enums(analysis)
     elif before in ("use", "apply", "Rules") or (before_that, before) == ("rules", "("):
         found = groups(analysis)
     elif after == "(" or before == ":":
@@ -83,7 +124,18 @@ def symbol_at(analysis: Analysis, offset: int) -> Symbol | None:
     return next((symbol for symbol in found if symbol.name == name), None)
 
 
-def _word_at(tokens: Sequence[Token], offset: int) -> int | None:
+def _statement(analysis: Analysis, word: Token) -> Symbol | None:
+    """The keyword `word`, if it starts a statement. Elsewhere it may be a mere name."""
+    if word.text in _STATEMENTS:
+        for node in tree.walk(analysis.program.trees[analysis.source]):
+            if node.span.start == word.start and isinstance(
+                node, tree.If | tree.For | tree.Let | tree.At | tree.Inline
+            ):
+                return Symbol(word.text, "keyword", *_STATEMENTS[word.text])
+    return None
+
+
+def word_at(tokens: Sequence[Token], offset: int) -> int | None:
     """The cursor may also be just after the word, or on a dot that follows it."""
     last = bisect_right(tokens, offset, key=lambda token: token.start) - 1
     for index in (last, last - 1):
@@ -116,6 +168,27 @@ def ops(analysis: Analysis) -> list[Symbol]:
         Symbol(name, "op", _op_signature(op), op.summary, op.place)
         for name, op in analysis.program.definitions.items()
     ]
+
+
+def enum_definitions(analysis: Analysis) -> list[EnumDef]:
+    return [found[-1] for found in analysis.loader.unit.ops.enums.values()]
+
+
+def enums(analysis: Analysis) -> list[Symbol]:
+    return [*map(enum, enum_definitions(analysis))]
+
+
+def enum(definition: EnumDef) -> Symbol:
+    cases = (f"{case_name(name)} = {number}" for name, number in definition.cases)
+    signature = f"Enum {definition.name} {{{', '.join(cases)}}}"
+    doc = (
+        "" if definition.separator is None else "Its cases are flags, which `|` joins."
+    )
+    return Symbol(definition.name, "kind", signature, doc, definition.place)
+
+
+def case_name(name: str) -> str:
+    return name if name.isidentifier() else json.dumps(name, ensure_ascii=False)
 
 
 def transforms(analysis: Analysis) -> list[Symbol]:
@@ -153,7 +226,7 @@ def file_wide(analysis: Analysis) -> list[Symbol]:
 
 
 def of_entries(name: str, entries: Sequence[Entry]) -> Symbol:
-    """A name in a table has an entry for each row."""
+    """One symbol for all that `name` means. In a table it has an entry for each row."""
     found = [_of_meaning(name, entry.meaning) for entry in entries]
     signatures = dict.fromkeys(symbol.signature for symbol in found)
     span = entries[0].span
@@ -168,6 +241,8 @@ def _of_meaning(name: str, meaning: Meaning) -> Symbol:
         case Helper(node=node):
             place = (node.name or node).span.place
             return Symbol(name, "function", _heading(node), node.doc, place)
+        case SomeHelper(node=declared):
+            return Symbol(name, "function", f"{name}: {declared.span.text}")
         case Builtins(overloads=()):
             signature, doc = FORMS[name]
             return Symbol(name, "function", name + signature, doc)
@@ -188,6 +263,8 @@ def _of_meaning(name: str, meaning: Meaning) -> Symbol:
             return Symbol(name, "variable", f"{name}: ({', '.join(parts)})")
         case RuleName(kind=kind):
             return Symbol(name, "rule", f"{kind} {name}")
+        case Var(mutable=True):
+            return Symbol(name, "variable", f"var {name}: {meaning.kind}")
         case Faulty():
             return Symbol(name, "variable")
     return Symbol(name, "variable", f"{name}: {meaning.kind}")
@@ -201,10 +278,10 @@ def _heading(node: tree.Helper | tree.Transform | tree.Rule) -> str:
 
 
 def _op_signature(op: OpDef) -> str:
-    """As an `Op` declaration would spell it, wherever it came from."""
+    """`op` as an `Op` declaration, even if it was defined in ODS or in xDSL."""
     clauses = [f"Op {op.name}({_fields(op.operands, 'Value')})"]
     if op.attributes:
-        clauses.append(f"{{{', '.join(map(_attribute, op.attributes))}}}")
+        clauses.append(f"{{{', '.join(map(attribute_signature, op.attributes))}}}")
     if op.regions:
         clauses.append(f"regions({_fields(op.regions, 'Region')})")
     if op.successors:
@@ -224,8 +301,10 @@ def _fields(fields: Sequence[Group], kind: str) -> str:
     )
 
 
-def _attribute(attribute: AttributeDef) -> str:
+def attribute_signature(attribute: AttributeDef) -> str:
+    kind = attribute.enum.name if attribute.enum else "Attr"
+    kind = f"List<{kind}>" if attribute.enum and attribute.is_list else kind
     if attribute.default is None:
-        return f"{attribute.name}{'?' * attribute.optional}: Attr"
+        return f"{attribute.name}{'?' * attribute.optional}: {kind}"
     default = str(attribute.default).replace("\\", "\\\\").replace('"', '\\"')
-    return f'{attribute.name}: Attr = attr<"{default}">'
+    return f'{attribute.name}: {kind} = attr<"{default}">'

@@ -1,93 +1,94 @@
-"""`--why LINE`: what each rule makes of the ops at a line of the input."""
+"""Which rules apply to one op, and why the others do not."""
 
 from __future__ import annotations
 
-import re
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from math import inf
+from typing import NamedTuple
 
-from regraft.cli.common.excerpts import quoted
-from regraft.cli.common.terminal import report
-from regraft.runtime import Fold, Listener, Operation, Pattern, Rewriter, Rule, RuleSet
-from regraft.runtime.bridges.syntax import read_source
+from regraft.cli.review.descent import Descent
+from regraft.runtime import (
+    Fold,
+    Listener,
+    Mismatch,
+    Operation,
+    Pattern,
+    RegraftError,
+    Rewriter,
+    Rule,
+    RuleSet,
+    Transaction,
+)
 from regraft.runtime.drivers.cleanup import Purity
 from regraft.runtime.drivers.conversion import explaining
-from regraft.runtime.drivers.conversion.legality import ILLEGAL, LEGAL, Target
+from regraft.runtime.drivers.conversion.legality import Target
 from regraft.runtime.drivers.scope import Scope
-from regraft.runtime.ir.core import CloneMap
-from regraft.runtime.ir.locations import place_of
-from regraft.runtime.rewrite.casting import CastingRewriter
-from regraft.runtime.support.diagnostics import Diagnostic, Place, Source, closest, note
-
-# Strings and comments, to step over them; a `loc(` after an op or an argument, and not
-# one that is the value of an alias or an attribute; and parentheses.
-_LOCATION_TOKEN = re.compile(
-    r'"(?:[^"\\\n]|\\.)*+"|//.*|(?P<value>[=\[,(<]\s*+loc\()|(?P<loc>(?<=[\s)>}])loc\()|[()]'
-)
+from regraft.runtime.drivers.table import Driver
+from regraft.runtime.rewrite.casting import start_conversion
+from regraft.runtime.rewrite.statuses import ILLEGAL, LEGAL, is_dynamic
+from regraft.runtime.support.diagnostics import Diagnostic, closest, note
 
 
-@dataclass(frozen=True)
-class Question:
-    """The line asked about, and the options that decide how its ops are treated."""
+class Question(NamedTuple):
+    """The rules, and the options that decide how an op is treated."""
 
-    line: int
     rules: RuleSet
     converting: bool
-    fold: str
-    cleanup: bool
-    mlir_opt: str | None
+    fold: object
+    cleanup: object
+
+    @classmethod
+    def of(
+        cls, rules: RuleSet, driver: Driver, options: Mapping[str, object]
+    ) -> Question:
+        fold, cleanup = options.get("fold", "before"), options.get("cleanup", True)
+        return cls(rules, driver.converts, fold, cleanup)
 
 
-class Why(Listener):
-    """Explains the ops as they were read, and then hears what the run does with them.
+class Finding(NamedTuple):
+    """What is said of one rule, and how many of its tests the op gets to."""
 
-    The two can differ, since other rewrites may come first.
-    """
-
-    def __init__(self, question: Question, then: Listener | None) -> None:
-        self._question = question
-        self._then = then
-        self._places: dict[Operation, Place] = {}
-
-    def explain(self, module: Operation, source: Source) -> None:
-        line = self._question.line
-        places = _places(module, source, self._question.mlir_opt)
-        self._places = {op: p for op, p in places.items() if p.line == line}
-        if not self._places:
-            report(quoted(_no_op(places, line, source), source))
-            return
-        # A native that is rehearsed could edit behind the rewriter's back.
-        copies = CloneMap()
-        module.clone(copies)
-        for op, place in self._places.items():
-            verdict, notes = _Inquiry(self._question, copies.ops[op]).answer()
-            remark = Diagnostic("remark", verdict, place, tuple(notes))
-            report(quoted(remark, source))
-
-    def rule_applied(self, rule: Rule, op: Operation) -> None:
-        if place := self._places.get(op):
-            message = f"in the run, '{rule.name}' is applied to '{op.name}'"
-            report(Diagnostic("remark", message, place._replace(source=None)))
-        if self._then is not None:
-            self._then.rule_applied(rule, op)
+    reached: float
+    notes: list[Diagnostic]
 
 
-class _Inquiry:
-    """Into one op."""
+class Answer(NamedTuple):
+    """`missed` says that rules were tried, and that none applies."""
+
+    verdict: str
+    findings: list[Finding]
+    missed: bool = False
+
+    def by_nearness(self) -> Answer:
+        return self._replace(findings=sorted(self.findings, key=lambda f: -f.reached))
+
+    def notes(self) -> tuple[Diagnostic, ...]:
+        return tuple(each for finding in self.findings for each in finding.notes)
+
+
+class _Edits(Listener):
+    """Notes whether anything was edited."""
+
+    heard = False
+
+    def _hear(self, *_: object, **__: object) -> None:
+        self.heard = True
+
+    op_inserted = op_moved = op_edited = op_erased = block_erased = _hear
+
+
+class Inquiry:
+    """Works out which rules apply to one op, and why the others do not."""
 
     def __init__(self, question: Question, op: Operation) -> None:
         self._question = question
         self._op = op
         self._target: Target | None = None
-        self._rewriter: Rewriter
+        self._rewriter = Rewriter(question.rules)
         if question.converting:
-            self._rewriter = casting = CastingRewriter(question.rules)
-            casting.converting = True
-            self._target = Target(casting)
-        else:
-            self._rewriter = Rewriter(question.rules)
+            self._target = Target(start_conversion(self._rewriter))
 
-    def answer(self) -> tuple[str, list[Diagnostic]]:
+    def answer(self) -> Answer:
         name = self._op.name
         if self._target is not None:
             obstacle, notes = self._legality(self._target)
@@ -95,42 +96,69 @@ class _Inquiry:
             obstacle, notes = self._greedy_obstacle(), []
         winner = None
         candidates = self._candidates()
-        for rule in candidates:
-            if refusal := self._refusal(rule):
-                notes.append(refusal)
-                continue
-            but = f", but '{winner.name}' comes first" if winner else ""
-            notes.append(note(f"'{rule.name}' applies{but}", rule.place()))
-            winner = winner or rule
         if not candidates:
             notes += self._near_root()
+        findings = [Finding(inf, notes)]
+        for rule in candidates:
+            if refusal := self._refusal(rule):
+                findings.append(refusal)
+                continue
+            but = f", but '{winner.name}' comes first" if winner else ""
+            findings.append(_about(rule, f"applies{but}", inf))
+            winner = winner or rule
         if obstacle:
-            return f"no rule is tried on '{name}': {obstacle}", notes
+            return Answer(f"no rule is tried on '{name}': {obstacle}", findings)
         if winner:
-            return f"'{winner.name}' is the first rule that applies to '{name}'", notes
+            first = f"'{winner.name}' is the first rule that applies to '{name}'"
+            return Answer(first, findings)
         if candidates:
-            return f"no rule applies to '{name}' as it was read", notes
-        return f"no rule has '{name}' as its root", notes
+            return Answer(f"no rule applies to '{name}'", findings, missed=True)
+        return Answer(f"no rule has '{name}' as its root", findings)
 
     def _candidates(self) -> list[Fold | Pattern]:
-        """In the order that the driver tries them."""
+        """The rules for this op, in the order that the driver tries them."""
         rules = self._question.rules.candidates(self._op.name)
         if self._question.fold == "after":
             return sorted(rules, key=lambda rule: isinstance(rule, Fold))
         return rules
 
-    def _refusal(self, rule: Rule) -> Diagnostic | None:
+    def _refusal(self, rule: Rule) -> Finding | None:
         if isinstance(rule, Fold) and self._question.fold == "never":
-            return note(f"'{rule.name}' is left out by --fold never", rule.place())
+            return _about(rule, "is left out by --fold never")
+        descent = Descent(rule, self._op)
         try:
-            mismatch = rule.explain(self._op, self._rewriter)
+            mismatch = descent.ask(lambda: rule.explain(self._op, self._rewriter))
         except Exception as error:
             # The driver may never come to this rule, so the run goes on.
-            reason = f"{type(error).__name__}: {error}"
-            return note(f"'{rule.name}' raises {reason}", rule.place())
-        if mismatch is None:
-            return None
-        return explaining.declined(rule, self._op, mismatch)
+            return _about(rule, f"raises {type(error).__name__}: {error}")
+        if mismatch is not None:
+            declined = explaining.declined(rule, self._op, mismatch)
+            return Finding(mismatch.step, [declined, *descent.notes(mismatch)])
+        if isinstance(rule, Pattern) and self._changes_nothing(rule):
+            return Finding(inf, [explaining.declined(rule, self._op, answer=True)])
+        return None
+
+    def _changes_nothing(self, rule: Pattern) -> bool:
+        """Whether a rule that matches makes no edit, as when its `if` is false.
+
+        Only running it can tell. A rule with Python of its own is not run, since that
+        code could notice.
+        """
+        if rule.natives or not rule.explains:
+            return False
+        edits, undo = _Edits(), Transaction()
+        rewriter = Rewriter(self._question.rules, listener=edits, transaction=undo)
+        if self._question.converting:
+            start_conversion(rewriter)
+        rewriter.begin(rule, self._op)
+        try:
+            rule.match_and_rewrite(self._op, rewriter)
+        except RegraftError:
+            # The run reports this, if it comes to the rule.
+            return False
+        finally:
+            undo.rollback()
+        return not edits.heard
 
     def _greedy_obstacle(self) -> str:
         op, ancestors = self._op, list(self._op.ancestors())
@@ -153,7 +181,12 @@ class _Inquiry:
                 return "it is legal" if around is op else inside, [why]
         if op.parent is None and status != ILLEGAL:
             return "the outermost op may stay", []
-        return "", [explaining.why_not_legal(op, target)]
+        notes = [explaining.why_not_legal(op, target)]
+        if (legality := target.rule_for(op.name)) and is_dynamic(legality):
+            descent = Descent(legality, op)
+            answer = descent.ask(lambda: target.ask(legality, op))
+            notes += descent.notes(answer) if isinstance(answer, Mismatch) else []
+        return "", notes
 
     def _near_root(self) -> Iterator[Diagnostic]:
         rules = [r for r in self._question.rules if isinstance(r, Fold | Pattern)]
@@ -163,40 +196,5 @@ class _Inquiry:
             yield note(f"the root of '{rule.name}' is '{root}'", rule.place())
 
 
-def _places(
-    module: Operation, source: Source, mlir_opt: str | None
-) -> dict[Operation, Place]:
-    """Where each op is written. One with a `loc(...)` knows only what that says."""
-    bare = _without_locations(source.text)
-    twin = module
-    if bare != source.text:
-        twin = read_source(Source(bare, source.name), mlir_opt)[0]
-    pairs = zip(module.walk(), twin.walk(), strict=True)
-    return {op: p for op, same in pairs if (p := place_of(same.location)) and p.line}
-
-
-def _without_locations(text: str) -> str:
-    """`text` with blanks in place of the locations of its ops and arguments."""
-    if "loc(" not in text:
-        return text
-    parts, done, depth = [], 0, 0
-    for token in _LOCATION_TOKEN.finditer(text):
-        if depth:
-            if token[0] == ")":
-                depth -= 1
-            elif not token[0].startswith("//") and token[0].endswith("("):
-                depth += token[0].count("(")
-            if not depth:
-                parts.append(re.sub(r".", " ", text[done : token.end()]))
-                done = token.end()
-        elif token["loc"]:
-            parts.append(text[done : token.start()])
-            done, depth = token.start(), 1
-    return "".join([*parts, text[done:]])
-
-
-def _no_op(places: dict[Operation, Place], line: int, source: Source) -> Diagnostic:
-    nearest = sorted(places.items(), key=lambda item: abs(item[1].line - line))[:1]
-    notes = tuple(note(f"the nearest is this '{op.name}'", p) for op, p in nearest)
-    message = f"--why finds no op that starts on line {line}"
-    return Diagnostic("warning", message, Place(source.name), notes)
+def _about(rule: Rule, fact: str, reached: float = 0) -> Finding:
+    return Finding(reached, [note(f"'{rule.name}' {fact}", rule.place())])

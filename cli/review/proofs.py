@@ -14,9 +14,12 @@ import click
 from regraft.cli.common.options import RuleOptions
 from regraft.cli.common.streams import open_output, read_input
 from regraft.cli.common.terminal import progress, report
-from regraft.codegen.compiling import check_source, code_of
+from regraft.codegen.compiling import check_source
+from regraft.codegen.linking import code_of
 from regraft.codegen.modules import run_code
-from regraft.dsl.model.rules import Program, Rule, RuleGroup
+from regraft.codegen.project import project_of
+from regraft.dsl.model.program import Program
+from regraft.dsl.model.rules import Rule, RuleGroup
 from regraft.dsl.prover import pool, proving, spaces
 from regraft.dsl.prover.verdicts import Verdict
 from regraft.runtime.ir.types import Type
@@ -34,7 +37,7 @@ def compile_alone(program: Program, rule: Rule) -> RuleSet:
 
 
 @dataclass
-class Verification:
+class ProofRun:
     reading: RuleOptions
     strict: bool
     timeout: float
@@ -53,10 +56,7 @@ class Verification:
             None if self.types is None else [*map(_parse_type, self.types.split(","))]
         )
         with progress("checking the rules"):
-            settings = self.reading.settings
-            programs = [
-                check_source(read_input(p), settings, to_run=False) for p in paths
-            ]
+            programs = [self._check(path) for path in paths]
         report(
             *dict.fromkeys(str(d) for program in programs for d in program.diagnostics)
         )
@@ -78,6 +78,10 @@ class Verification:
                     for verdict in verdicts:
                         self._show(verdict)
         return self._finish()
+
+    def _check(self, path: str) -> Program:
+        settings = self.reading.settings(project_of(path))
+        return check_source(read_input(path), settings, to_run=False)
 
     def _check_names(self, programs: Sequence[Program]) -> None:
         groups = {group.name for program in programs for group in program.groups} - {""}
@@ -129,7 +133,7 @@ class Verification:
             output.write(text.encode(errors="surrogateescape"))
 
     def _file_name(self, rule: Rule) -> str:
-        """Rules of different groups and files may share a name."""
+        """A new file name for a counterexample. It is numbered if rules share a name."""
         stem = "-".join(re.findall(r"[\w.]+", rule.name))
         self._files[stem] += 1
         return (

@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterable, Iterator
 
 from regraft import dsl
-from regraft.dsl.model.rules import Program
+from regraft.dsl.model.program import Program
 from regraft.runtime import Place, Rule
 
 _PACKAGE = os.path.dirname(dsl.__file__)
@@ -16,12 +16,12 @@ class Coverage:
     """A rule that several files include is fired if a test of any of them fires it."""
 
     def __init__(self) -> None:
-        # By where they are written, so the rows of a table stand together.
+        # Rules are keyed by file and line, so all the rows of a table share one entry.
         self._written: dict[tuple[str, int], tuple[Place, dict[str, None]]] = {}
         self._fired: set[tuple[tuple[str, int], str]] = set()
 
     def expect(self, program: Program) -> None:
-        """Add the patterns and folds of a file, but for those of the standard library."""
+        """Add the patterns and folds of a file, except those of the standard library."""
         for rule in program.rules:
             source, place = rule.span.source, rule.span.place
             from_library = source.name == os.path.join(_PACKAGE, program.labels[source])
@@ -34,7 +34,7 @@ class Coverage:
                 self._fired.add((_key(place), rule.name))
 
     def unfired(self) -> Iterator[str]:
-        """A line for each rule. One stands for a table of which no row fires."""
+        """A line for each rule that never fired. If no row of a table did, it gets one."""
         for key, (place, names) in sorted(self._written.items()):
             left = [name for name in names if (key, name) not in self._fired]
             if len(left) == len(names) > 1:

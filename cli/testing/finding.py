@@ -6,7 +6,7 @@ import os
 import re
 from collections.abc import Iterable, Iterator
 
-# The first choice also finds a test whose heading does not parse.
+# The first alternative also finds a test whose heading does not parse.
 _TEST = re.compile(rb"^[ \t]*Test\b|^[^/\n]*\bTest\s+\w+\s*(?:with\b|\{)", re.MULTILINE)
 
 
@@ -28,7 +28,7 @@ def files_to_test(paths: Iterable[str]) -> list[str]:
 
 
 def _below(top: str) -> Iterator[str]:
-    """Hidden folders and virtual environments hold other people's files."""
+    """The files with tests under `top`, outside hidden folders and virtual environments."""
     for folder, folders, names in os.walk(top):
         folders[:] = sorted(
             name

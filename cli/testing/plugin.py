@@ -5,7 +5,6 @@ pytest loads it in every project, so the compiler is imported only for a file wi
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -24,18 +23,26 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     parser.addini("regraft_natives", "The module with the rules' native functions.")
     parser.addini("regraft_tblgen", "The llvm-tblgen that reads .td files.")
     parser.addini("regraft_mlir_opt", "The program that reads custom syntax.")
+    parser.addini("regraft_bindings", "The Python bindings that read custom syntax.")
 
 
 def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> RuleFile | None:
     if not has_tests(file_path):
         return None
+    # pytest imports a package before it runs what is in it. A rule file does not need
+    # that, and the package may import a generated module that is not there yet.
+    while isinstance(parent, pytest.Package) and isinstance(
+        parent.parent, pytest.Collector
+    ):
+        parent = parent.parent
     return RuleFile.from_parent(parent, path=file_path)
 
 
 class RuleFile(pytest.File):
     def collect(self) -> Iterator[RuleItem]:
-        from regraft.cli.common.options import RuleOptions
+        from regraft.cli.common.options import ReaderOptions, RuleOptions
         from regraft.cli.testing.running import Suite
+        from regraft.codegen.project import project_of
         from regraft.runtime import RegraftError
 
         config = self.config
@@ -44,9 +51,17 @@ class RuleFile(pytest.File):
             natives = str(config.rootpath / natives)
         folders = tuple(map(str, config.getini("regraft_include_dirs")))
         reading = RuleOptions(folders, config.getini("regraft_tblgen") or None, natives)
-        mlir_opt = config.getini("regraft_mlir_opt") or os.getenv("REGRAFT_MLIR_OPT")
+        syntax = ReaderOptions(
+            config.getini("regraft_mlir_opt"), config.getini("regraft_bindings")
+        )
+        if all(syntax):
+            raise self.CollectError(
+                "regraft_mlir_opt does not go with regraft_bindings"
+            )
         try:
-            suite = Suite(str(self.path), reading, mlir_opt)
+            project = project_of(str(self.path))
+            reader = syntax.reader(project, lambda _: None)
+            suite = Suite(str(self.path), project, reading, reader)
         except RegraftError as error:
             raise self.CollectError(str(error)) from None
         for test in suite.program.tests:

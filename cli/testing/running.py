@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import os
-import sys
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
@@ -12,40 +10,39 @@ from typing import Literal, NamedTuple
 from regraft import runtime
 from regraft.cli.common.comparing import difference, without_module
 from regraft.cli.common.excerpts import excerpt, quoted
+from regraft.cli.common.natives import find_natives
 from regraft.cli.common.options import RuleOptions
-from regraft.codegen.compiling import check_source, code_of
-from regraft.codegen.modules import import_natives, run_code
+from regraft.codegen.compiling import check_source
+from regraft.codegen.linking import code_of
+from regraft.codegen.modules import run_code
+from regraft.codegen.project import Project
 from regraft.dsl.model.tests import RuleTest
 from regraft.dsl.syntax import tree
 from regraft.runtime import Listener, Operation, Rule, RuleSet, place_of
-from regraft.runtime.bridges.syntax import Bridge, read_source
+from regraft.runtime.bridges.reader import Bridge, Reader
+from regraft.runtime.drivers.table import DRIVERS
 from regraft.runtime.support.diagnostics import Diagnostic, RegraftError, Source, note
 from regraft.runtime.text import print_ir
+from regraft.runtime.verifier.results import ResultCheck
 
-_DRIVERS: dict[str, Callable[..., object]] = {
-    "greedy": runtime.apply_greedy,
-    "conversion": runtime.apply_conversion,
-    "one-shot": runtime.apply_one_shot,
-    "transform": partial(
-        runtime.run_transform, on_remark=lambda _: None, on_print=lambda _: None
-    ),
-}
 _NO_OUTCOME = "does not say what to expect; `regraft test --update` writes this in"
+_NO_PART = "{} checks the result; to skip that, write the input in generic form"
 
 
 class Outcome(NamedTuple):
-    """What a test could say that it expects."""
+    """A result that a test can expect: some output, an error, or no change."""
 
     kind: Literal["output", "error", "unchanged"]
     text: str = ""
 
 
 @dataclass
-class Verdict(Listener):
+class RuleTestResult(Listener):
     """How a test went.
 
-    If the outcome is not as written, `mismatch` says how, and `update` is the one to
-    write instead. `faults` are the failures that no update would mend.
+    If the result differs from what the test expects, `mismatch` describes the difference,
+    and `update` is what `--update` would write. `faults` are failures that `--update`
+    cannot fix, such as an input that does not parse.
     """
 
     test: RuleTest
@@ -78,12 +75,18 @@ class Verdict(Listener):
 
 
 class Suite:
-    """A checked rule file. Nothing in it is run before its first test is."""
+    """A checked rule file. None of its Python code runs until its first test does."""
 
-    def __init__(self, path: str, reading: RuleOptions, mlir_opt: str | None) -> None:
-        self.program = check_source(Source.read(path), reading.settings, to_run=True)
+    def __init__(
+        self, path: str, project: Project, reading: RuleOptions, reader: Reader
+    ) -> None:
+        settings = reading.settings(project)
+        self.program = check_source(
+            Source.read(path), settings, to_run=True, reuse=True
+        )
+        self._project = project
         self._natives = reading.natives
-        self._mlir_opt = mlir_opt
+        self._reader = reader
         self._groups: dict[str, RuleSet] = {}
 
     def load(self) -> None:
@@ -92,17 +95,13 @@ class Suite:
             return
         module = run_code(code_of(self.program), self.program.source.name)
         groups: dict[str, RuleSet] = {"": module.RULES, **module.GROUPS}
-        if self._natives:
-            # A native may import its neighbours only when it is called.
-            if os.getcwd() not in sys.path:
-                sys.path.append(os.getcwd())
-            natives = import_natives(self._natives)
+        if natives := find_natives(self._natives, self._project):
             groups = {name: g.with_natives(natives) for name, g in groups.items()}
         self._groups = groups
 
-    def run(self, test: RuleTest) -> Verdict:
+    def run(self, test: RuleTest) -> RuleTestResult:
         self.load()
-        verdict, rules = Verdict(test), self._groups[test.group]
+        verdict, rules = RuleTestResult(test), self._groups[test.group]
         problem = "cannot run"
         try:
             rules.check_natives()
@@ -111,12 +110,15 @@ class Suite:
             runtime.verify(module, rules)
             before = module.clone()
             try:
-                _DRIVERS[test.driver](module, rules, listener=verdict, **test.keywords)
+                _driver_of(test)(module, rules, listener=verdict, **test.keywords)
             except RegraftError as error:
                 _judge_error(verdict, error)
             else:
                 problem = "gives IR that is not valid"
                 runtime.verify(module, rules)
+                check = ResultCheck(module, rules.definitions, lambda: before)
+                if faults := check.faults_anywhere():
+                    raise RegraftError(fault.diagnostic() for fault in faults)
                 self._judge_result(verdict, before, module, bridge)
         except RegraftError as error:
             verdict.stopped(problem, error)
@@ -131,17 +133,20 @@ class Suite:
         if text.text != text.span.text[quotes:-quotes]:
             # With escapes, its lines and columns are not those of the file.
             source = Source(text.text, f"{start}: <string>")
-        return read_source(source, self._mlir_opt)
+        return self._reader.read(source)
 
     def _judge_result(
         self,
-        verdict: Verdict,
+        verdict: RuleTestResult,
         before: Operation,
         after: Operation,
         bridge: Bridge | None,
     ) -> None:
         node = verdict.test.node
-        text = _printed(after, bridge)
+        reader = self._reader if bridge else None
+        text = (
+            reader.print_custom(after, False, _NO_PART) if reader else print_ir(after)
+        )
         written = place_of(before.location)
         if written is None or not written.line:
             text = without_module(text)
@@ -154,10 +159,11 @@ class Suite:
                 faults = (str(quoted(fault, source)) for fault in error.diagnostics)
                 verdict.differs("has a fault in its output", "\n".join(faults), update)
                 return
-            if diff := difference(expected, after, bridge or its_bridge):
+            reader = self._reader if its_bridge else reader
+            if diff := difference(expected, after, reader):
                 verdict.differs("gives other IR than its output", diff, update)
             return
-        changes = difference(before, after, bridge)
+        changes = difference(before, after, reader)
         update = update if changes else Outcome("unchanged")
         if node.outcome is None:
             verdict.differs(_NO_OUTCOME, text, update)
@@ -167,21 +173,20 @@ class Suite:
             verdict.differs("changes its input", changes, update)
 
 
-def _printed(result: Operation, bridge: Bridge | None) -> str:
-    """`result` in the syntax of the input. A bridge prints only what it finds valid."""
-    if bridge is None:
-        return print_ir(result)
-    try:
-        return bridge.to_custom(print_ir(result, locations=True), False)
-    except RegraftError as error:
-        hint = note(
-            f"{bridge.name} has no part in a test whose input is in generic form"
-        )
-        raise RegraftError([*error.diagnostics, hint]) from None
+def _driver_of(test: RuleTest) -> Callable[..., object]:
+    if test.driver != "transform":
+        return DRIVERS[test.driver].load()
+    return partial(
+        runtime.run_transform, on_remark=lambda _: None, on_print=lambda _: None
+    )
 
 
-def _judge_error(verdict: Verdict, error: RegraftError) -> None:
-    """Only messages count: a quoted line may well be the one with the expected text."""
+def _judge_error(verdict: RuleTestResult, error: RegraftError) -> None:
+    """Compare an error of the run with what the test expects.
+
+    Only the messages are searched for the expected text. A printed diagnostic also quotes
+    a line of the rule file, which may be the very line that holds that text.
+    """
     node = verdict.test.node
     if node.outcome in ("output", "unchanged"):
         verdict.stopped("ends in an error", error)
@@ -194,7 +199,7 @@ def _judge_error(verdict: Verdict, error: RegraftError) -> None:
     verdict.differs(problem, "\n".join(shown), Outcome("error", messages[0]))
 
 
-def _judge_firing(verdict: Verdict) -> None:
+def _judge_firing(verdict: RuleTestResult) -> None:
     test = verdict.test
     fired = {rule.name: op for rule, op in verdict.fired.items()}
     for mention in test.fires:

@@ -5,11 +5,13 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Sequence
 
-from regraft.cli.common.options import RuleOptions
+from regraft.cli.common.options import ReaderOptions, RuleOptions
 from regraft.cli.common.terminal import progress, report
 from regraft.cli.testing.coverage import Coverage
 from regraft.cli.testing.running import Suite
 from regraft.cli.testing.updating import write_outcomes
+from regraft.codegen.project import project_of
+from regraft.runtime.bridges.reader import Reader
 from regraft.runtime.support.diagnostics import Diagnostic, RegraftError
 
 
@@ -19,20 +21,22 @@ class Session:
     def __init__(
         self,
         reading: RuleOptions,
-        mlir_opt: str | None,
+        syntax: ReaderOptions,
         words: Sequence[str],
         *,
         update: bool,
     ) -> None:
         self._reading = reading
-        self._mlir_opt = mlir_opt
+        self._syntax = syntax
+        # Files share a reader, so that it reports only once which MLIR it has chosen.
+        self._readers: dict[ReaderOptions, Reader] = {}
         self._words = [word.casefold() for word in words]
         self._update = update
         self._counts: Counter[str] = Counter()
         self._coverage = Coverage()
 
     def run(self, paths: Sequence[str]) -> int:
-        """Gives the exit status."""
+        """Run the tests of each file, print the summary, and give the exit status."""
         for path in paths:
             try:
                 with progress(f"testing {path}"):
@@ -54,7 +58,10 @@ class Session:
         return int(bool(counts["failed"] or broken))
 
     def _run_file(self, path: str) -> None:
-        suite = Suite(path, self._reading, self._mlir_opt)
+        project = project_of(path)
+        chosen = self._syntax.chosen(project)
+        reader = self._readers.setdefault(chosen, chosen.reader(project))
+        suite = Suite(path, project, self._reading, reader)
         report(*suite.program.diagnostics)
         updates = []
         for test in suite.program.tests:

@@ -71,7 +71,7 @@ def _literal(outcome: Outcome, indent: str, inner: str) -> str:
 
 
 def _inner_indent(node: tree.Test, indent: str) -> str:
-    """That of the input's first line of its own."""
+    """The indent of the first line of IR after the input's opening quotes."""
     found = re.search(r"\n([ \t]*)\S", node.input.text)
     return found[1] if found else indent + _STEP
 

@@ -17,6 +17,7 @@ from hatchling.plugin import hookimpl
 
 from regraft.codegen.compiling import Settings, compile_source
 from regraft.codegen.hooks.outputs import is_generated, present_text
+from regraft.codegen.project import project_of
 from regraft.runtime.support.diagnostics import (
     Diagnostic,
     Place,
@@ -28,7 +29,7 @@ from regraft.runtime.support.diagnostics import (
 from regraft.runtime.support.files import write_file
 
 _OPTIONS = ("rules", "include-dirs", "tblgen")
-# What hatchling itself reads in the table of any hook.
+# The keys that hatchling itself reads in any hook's table.
 _GENERAL = (
     "dependencies",
     "enable-by-default",
@@ -85,7 +86,8 @@ class RegraftHook(BuildHookInterface):  # type: ignore[type-arg]
 
     def _compile(self, rules: str, module: str) -> None:
         folders = map(self._path, self.config.get("include-dirs", ()))
-        settings = Settings.of(folders, self.config.get("tblgen"))
+        given = Settings.of(folders, self.config.get("tblgen"))
+        settings = project_of(rules).settings(given)
         present = present_text(module)
         if present and not is_generated(present):
             hint = note(

@@ -10,7 +10,7 @@ from regraft.runtime.support.diagnostics import RegraftError, Source
 
 
 def present_text(path: str) -> str | None:
-    """The text of the file at `path`, whatever a checkout did to its line ends."""
+    """The text of the file at `path`, with its line endings normalized."""
     if not os.path.isfile(path):
         return None
     with open(path, "rb") as file:
@@ -38,8 +38,14 @@ def depfile(target: str, files: Sequence[str]) -> bytes:
     Each file is a target too, so that Make goes on when an include is deleted.
     """
     names = list(dict.fromkeys(map(_escape, files)))
-    rule = " \\\n  ".join([f"{_escape(target)}:", *names])
-    return os.fsencode("\n".join([rule, *(f"\n{name}:" for name in names)]) + "\n")
+    # Make would read `target: a=b` as setting a variable, unless a name comes between.
+    first = [os.devnull] if names and "=" in names[0] else []
+    # In a target `|` means nothing to Make, which would keep a backslash before it.
+    head = _escape(target).replace("\\|", "|")
+    rule = " \\\n  ".join([f"{head}:", *first, *names])
+    # Ninja would read a target with `|` as two targets, so such a file gets no rule.
+    targets = (f"\n{name}:" for name in names if "|" not in name)
+    return os.fsencode("\n".join([rule, *targets]) + "\n")
 
 
 def _escape(path: str) -> str:
@@ -49,4 +55,7 @@ def _escape(path: str) -> str:
     path = path.replace(os.sep, "/").replace("$", "$$")
     # The colon of a drive stays as it is.
     drive, rest = os.path.splitdrive(path)
-    return drive + re.sub(r"(\\*) ", r"\1\1\\ ", re.sub(r"[#:]", r"\\\g<0>", rest))
+    rest = re.sub(r"[#:|]", r"\\\g<0>", rest)
+    # Make looks for `;` twice, and takes away half of the backslashes each time.
+    rest = rest.replace(";", r"\\\;")
+    return drive + re.sub(r"(\\*) ", r"\1\1\\ ", rest)

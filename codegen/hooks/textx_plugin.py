@@ -14,7 +14,7 @@ from textx.metamodel import TextXMetaModel
 from textx.registration import GeneratorParam
 
 from regraft.codegen.compiling import Language, Settings, check_source, compile_source
-from regraft.runtime.support.diagnostics import RegraftError, Source
+from regraft.runtime.support.diagnostics import Place, RegraftError, Source
 from regraft.runtime.support.files import write_file
 
 _LOG = logging.getLogger(__name__)
@@ -32,7 +32,7 @@ class _Model(NamedTuple):
 
 
 class _MetaModel(TextXMetaModel):  # type: ignore[misc]
-    """Reads with the whole front end: the grammar alone knows no names or includes."""
+    """Runs the parser and the checker, since the grammar resolves no names or includes."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -86,8 +86,11 @@ def _generator(language: Language, extension: str, description: str) -> Any:
 
         def write() -> None:
             with _as_textx_error():
-                # Reading the model has shown the warnings.
-                text, _ = compile_source(source, settings, lambda _: None, language)
+                # The warnings were already shown when the model was read.
+                text, files = compile_source(source, settings, lambda _: None, language)
+                if os.path.realpath(output) in map(os.path.realpath, files):
+                    message = "the rules are read from this file, so it is not replaced"
+                    raise RegraftError.at(Place(output), message)
                 os.makedirs(os.path.dirname(output), exist_ok=True)
                 write_file(output, text)
 

@@ -9,7 +9,8 @@ from collections.abc import Iterator, Sequence
 
 from regraft.codegen.pdl.patterns import pattern_body
 from regraft.codegen.pdl.refusals import NoPdlForm
-from regraft.dsl.model.rules import Program, Rule
+from regraft.dsl.model.program import Program
+from regraft.dsl.model.rules import Rule
 from regraft.dsl.syntax.nesting import room_to_recurse
 from regraft.runtime.ir.literals import spell_name
 from regraft.runtime.support.diagnostics import Diagnostic, RegraftError
@@ -25,7 +26,10 @@ _ROLES = {
 
 
 def emit_pdl(program: Program) -> tuple[str, list[Diagnostic]]:
-    """The top level's patterns, and warnings. Each rule that PDL lacks is an error."""
+    """The top level's patterns as PDL, and warnings.
+
+    Each rule that PDL cannot express is an error.
+    """
     found = [*_for_mlir(program.diagnostics), *_not_patterns(program)]
     rules = [rule for rule in program.groups[0].rules if rule.role == "pattern"]
     benefits = _benefits(rules)
@@ -47,7 +51,7 @@ def emit_pdl(program: Program) -> tuple[str, list[Diagnostic]]:
         lines += [f"pdl.pattern @{spell_name(name)} : benefit({benefits[rule]}) {{"]
         lines += [*(f"  {line}" for line in body), "}"]
         patterns.append("".join(f"  {line}\n" for line in lines))
-    # The rows of a table would each say the same.
+    # Every row of a table would repeat the same message, so keep one copy.
     found = list(dict.fromkeys(found))
     if any(diagnostic.severity == "error" for diagnostic in found):
         raise RegraftError(found)
@@ -56,7 +60,11 @@ def emit_pdl(program: Program) -> tuple[str, list[Diagnostic]]:
 
 
 def _for_mlir(warnings: Sequence[Diagnostic]) -> Iterator[Diagnostic]:
-    """The checker's warnings of what cannot run, given that MLIR does have C++."""
+    """The checker's warnings, adjusted for rules that MLIR will run.
+
+    A warning that a rule cannot run is dropped if C++ is the reason, since MLIR can run
+    C++. With any other reason it becomes an error.
+    """
     for found in warnings:
         if found.code not in ("anonymous-native", "result-types", "unconnected-op"):
             yield found
@@ -80,9 +88,10 @@ def _not_patterns(program: Program) -> Iterator[Diagnostic]:
 
 
 def _benefits(rules: Sequence[Rule]) -> dict[Rule, int]:
-    """Benefits under which PDL, which leaves ties open, tries `rules` in our order.
+    """Benefits that make PDL try `rules` in our order, since PDL leaves ties open.
 
-    Each is as written, unless it must rise above that of a rule for the same root.
+    A rule keeps the benefit that is written, unless it needs a higher one to come before
+    another rule for the same root.
     """
     ranked = sorted(rules, key=lambda rule: (-rule.benefit, -len(rule.match.ops)))
     for as_written in (True, False):

@@ -1,7 +1,7 @@
 """The ops of one `pdl.pattern`, and their text.
 
-A later part of a rule can ask more of an earlier op, such as the type of an operand. So
-ops stay open to change, and are put in order only when printed.
+A later part of a rule can add a requirement to an earlier op, such as the type of an
+operand. So the ops stay mutable, and are put in order only when they are printed.
 """
 
 from __future__ import annotations
@@ -25,7 +25,7 @@ PDL_TYPES = {
 
 @dataclass(eq=False)
 class Handle:
-    """A PDL value. A range with `parts` has been split, and stands for those."""
+    """A PDL value. A range that was split stands for its `parts`."""
 
     kind: Kind
     hint: str
@@ -35,7 +35,10 @@ class Handle:
 
 @dataclass(eq=False)
 class PdlOp:
-    """`detail` is a name, a literal or an index. A `late` op is of the rewrite."""
+    """An op of the `pdl` dialect. A `late` op belongs in the rewrite, not the match.
+
+    `detail` is the name, literal or index that the op takes.
+    """
 
     name: str
     late: bool
@@ -51,13 +54,13 @@ class PdlOp:
         return flat([*self.operands, *self.attributes.values(), *self.types])
 
     def define(self, kind: Kind, hint: str = "") -> Handle:
-        """One more result."""
+        """Adds a result to this op, and returns it."""
         self.results.append(Handle(kind.plain, hint, self))
         return self.results[-1]
 
 
 def flat(handles: Iterable[Handle]) -> list[Handle]:
-    """`handles`, with the parts of each range that was split."""
+    """`handles`, with each range that was split replaced by its parts."""
     return [
         part
         for handle in handles
@@ -86,7 +89,8 @@ def print_body(ops: Iterable[PdlOp], root: Handle) -> Iterator[str]:
     yield f"pdl.rewrite {printer.names[root]} {{"
     edits = [printer.line(op) for op in ordered if op.late]
     for line, following in zip(edits, [*edits[1:], ""], strict=False):
-        # Without attributes to end it, MLIR reads the next name as one more operand.
+        # If no attribute dictionary ends such a line, MLIR reads the name that starts the
+        # next line as one more operand.
         is_open = line.startswith("pdl.replace") and line.endswith(")")
         yield f"  {line} {{}}" if is_open and following.startswith("%") else f"  {line}"
     yield "}"
@@ -103,7 +107,7 @@ class _Printer:
         return " ".join(word for word in words if word)
 
     def _name(self, handle: Handle) -> str:
-        # No hint has a dot or starts with a digit, so numbered names are free.
+        # Strip dots and leading digits, so that no hint clashes with a numbered name.
         hint = re.sub(r"\W", "", handle.hint, flags=re.ASCII).lstrip("0123456789")
         count = self._uses.get(hint, 0)
         self._uses[hint] = count + 1

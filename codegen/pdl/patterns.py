@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping
 from pathlib import Path
+from typing import assert_never
 
 from regraft import dsl
 from regraft.codegen.pdl.ops import PDL_TYPES, PdlOp, in_order, print_body
@@ -14,32 +15,41 @@ from regraft.dsl.model import terms
 from regraft.dsl.model.kinds import OP, TYPE, VALUES
 from regraft.dsl.model.rules import (
     Action,
+    Assign,
+    At,
     Bind,
     Build,
+    Choice,
     Condition,
+    Define,
     Edit,
+    ForEach,
     Function,
     Native,
     Rule,
     Same,
     Search,
     Test,
-    terms_of,
 )
 from regraft.dsl.model.terms import Apply, Call, Const, Term, Var
+from regraft.dsl.model.walking import terms_of
 from regraft.dsl.opdefs.definitions import OpDef
 from regraft.dsl.syntax.tokens import tokenize
 from regraft.runtime.functions.registry import builtins
 from regraft.runtime.support.diagnostics import Diagnostic
 
 _STD = Path(dsl.__file__).with_name("std")
-_EDITS = {"materialize": "constant"}
+_EDITS = {
+    "materialize": "'constant'",
+    "replace_uses": "replacing a value, and not its op,",
+    "create_block": "a new block",
+}
 
 
 def pattern_body(
     rule: Rule, definitions: Mapping[str, OpDef]
 ) -> tuple[list[str], list[Diagnostic]]:
-    """The lines and the warnings. Raises NoPdlForm."""
+    """The lines of the pattern's body, and the warnings. Raises NoPdlForm."""
     values = Values(rule, definitions)
     return _Pattern(rule, values).lines(), values.warnings
 
@@ -61,6 +71,9 @@ class _Pattern:
         for action in rule.actions:
             with located(action.span):
                 self._action(action)
+        if rule.undoes:
+            why = "PDL cannot take an edit back"
+            raise NoPdlForm("a rewrite that may fail after an edit", rule.span, why)
         root = values.one(rule.parameters[0])
         self._keep(matched, root.op)
         return list(print_body([*matched, *self._ops], root))
@@ -76,7 +89,10 @@ class _Pattern:
                 self._ops[-1].define(VALUES, "unused")
 
     def _condition(self, condition: Condition) -> None:
-        """Conditions of shape only spell out the matched ops, which PDL takes whole."""
+        """Translates one condition of the match.
+
+        A `shape` condition only restates the matched ops, which are exported whole.
+        """
         match condition:
             case Search(_, Apply("both_orders" | "if")):
                 raise NoPdlForm("'commutative'", why="write a rule for each order")
@@ -138,10 +154,10 @@ class _Pattern:
         return True
 
     def _prepared(self) -> None:
-        """What the rewrite section adds to the conditions."""
+        """Translates the steps that the rewrite section adds to the match."""
         rule, values = self._rule, self._values
         own = {id(condition) for condition in rule.match.conditions}
-        # The tests that two variables differ stand at the edit that needs them.
+        # A test that two variables differ has the span of the edit that needs it.
         edits = {action.span for action in rule.actions}
         for step in (step for step in rule.steps if id(step) not in own):
             match step:
@@ -156,8 +172,12 @@ class _Pattern:
                 case Test(shape=False) if step.span not in edits:
                     with located(step.span):
                         self._test(step)
+                case Bind(variable, Apply("users")) if not variable.named:
+                    # The checker holds them for an edit, whose refusal says more.
+                    pass
                 case Bind(variable, value) if variable in values.computed:
-                    # What the author computes can fail the rule, even if it is unused.
+                    # A call that the author wrote can fail the rule, even if its value is
+                    # unused.
                     is_call = variable.named and isinstance(value, Call)
                     if is_call or variable.kind.plain not in PDL_TYPES:
                         raise NoPdlForm(describe(value), step.span)
@@ -169,6 +189,14 @@ class _Pattern:
                 self._build(action)
             case Bind(variable, Call(Native() as native, arguments)):
                 self._ops.append(values.call(native, arguments, variable))
+            case Bind(_, value) if terms.is_edit(value):
+                raise NoPdlForm(f"'{action.text}'")
+            case Bind(variable, value) if variable.kind.plain not in PDL_TYPES or (
+                variable.named and isinstance(value, Call) and terms.can_fail(value)
+            ):
+                # It can fail the rule, even if its value is unused.
+                held = {v: b.value for v, b in values.computed.items() if not v.named}
+                raise NoPdlForm(describe(terms.substitute(value, held)))
             case Bind(variable):
                 values.computed[variable] = action
             case Edit("check_erasable"):
@@ -178,7 +206,23 @@ class _Pattern:
                 name = "replace" if handles else "erase"
                 self._ops.append(PdlOp(name, True, "", [values.one(op), *handles]))
             case Edit(verb):
-                raise NoPdlForm(f"'{_EDITS.get(verb, verb.partition('_')[0])}'")
+                raise NoPdlForm(_EDITS.get(verb, f"'{verb.partition('_')[0]}'"))
+            case Choice():
+                raise NoPdlForm("'if'", why="write a rule for each case")
+            case ForEach():
+                raise NoPdlForm("'for'")
+            case Assign(variable):
+                raise NoPdlForm(
+                    "'var'" if variable.mutable else "a list that builds ops"
+                )
+            case At():
+                raise NoPdlForm("building anywhere but before the root")
+            case Define():
+                raise NoPdlForm("a helper that calls itself")
+            case Test():
+                raise NoPdlForm("a test that follows an edit")
+            case _:
+                assert_never(action)
 
     def _build(self, build: Build) -> None:
         values = self._values
@@ -187,6 +231,8 @@ class _Pattern:
                 raise NoPdlForm(f"building an op that has {what}")
         made = PdlOp("operation", True, build.name, values.many(build.operands))
         for entry in (*build.properties, *build.attributes):
+            if entry.spread:
+                raise NoPdlForm("'..' among attributes")
             if entry.value is not None:
                 made.attributes[entry.name] = values.one(entry.value)
         try:
@@ -212,13 +258,15 @@ def _mlir_infers_types(build: Build, definition: OpDef | None) -> bool:
 
 
 def _ods_constraint(test: Test, holds: Term) -> tuple[str, Term] | None:
-    """The name and the subject, if `test` is of a constraint from a `.td` file.
+    """The name and the subject of the `.td` constraint that `test` checks, if any.
 
-    The checker writes out what such a constraint means. Its name is left in the words.
+    The checker replaces such a constraint by its meaning, so the name has to be recovered
+    from the test's text.
     """
     match holds:
         case Call(Function(name, parameters, span=span), arguments):
-            # Only one that was never written in a rule file has no place for a parameter.
+            # A constraint from a `.td` file was never written in a rule file, so its
+            # parameter has no span of its own.
             return (
                 (name, arguments[0]) if [p.span for p in parameters] == [span] else None
             )

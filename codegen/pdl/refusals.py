@@ -14,11 +14,13 @@ _PRIMITIVES = {
     "both_orders": "'commutative'",
     "converted_types": "a converted type",
     "empty_region": "building an op that has regions",
+    "entries": "'..' among attributes",
     "find_materializer": "'constant'",
     "if": "'if'",
     "item": "an index into a range",
     "len": "the function 'len'",
     "negate": "the operator '-'",
+    "new_region": "building an op that has regions",
     "only": "a range in place of one value",
     "ops_in": "'in'",
     "regions": "'regions'",
@@ -29,7 +31,7 @@ _PRIMITIVES = {
 
 
 class NoPdlForm(Exception):
-    """Raised without a `span` where the place is that of the enclosing statement."""
+    """A construct that PDL lacks. With no `span`, the enclosing statement's is used."""
 
     def __init__(self, construct: str, span: Span | None = None, why: str = "") -> None:
         self.construct = construct

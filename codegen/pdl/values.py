@@ -11,8 +11,9 @@ from regraft.codegen.pdl.refusals import NoPdlForm, describe
 from regraft.dsl.checker.values.groups import Side, has_segments
 from regraft.dsl.model import terms
 from regraft.dsl.model.kinds import ATTR, OP, TYPE, TYPES, VALUE, VALUES, Kind
-from regraft.dsl.model.rules import Bind, MatchedOp, Native, Rule, Same, terms_of
+from regraft.dsl.model.rules import Bind, MatchedOp, Native, Rule, Same
 from regraft.dsl.model.terms import Apply, Call, Const, Term, Var
+from regraft.dsl.model.walking import terms_of
 from regraft.dsl.opdefs.definitions import OpDef
 from regraft.dsl.syntax.tree import Span
 from regraft.runtime.functions.registry import Builtin
@@ -30,7 +31,7 @@ _GROUPS = "without segment sizes, PDL gives a range all that is left"
 
 @contextmanager
 def located(span: Span) -> Iterator[None]:
-    """Put at `span` a refusal that has no place yet."""
+    """Give `span` to any NoPdlForm that is raised inside without a place."""
     try:
         yield
     except NoPdlForm as refusal:
@@ -39,7 +40,10 @@ def located(span: Span) -> Iterator[None]:
 
 
 class Values:
-    """Makes the PDL for a term when it is first asked for. `late` is set in the rewrite."""
+    """Makes the PDL value for a term when it is first asked for.
+
+    `late` is true while the rewrite is being translated, and false in the match.
+    """
 
     def __init__(self, rule: Rule, definitions: Mapping[str, OpDef]) -> None:
         self.late = False
@@ -61,7 +65,8 @@ class Values:
                 case Same(_, Apply("type" | "types", (Var() as subject,)), shape=True):
                     self._typed[subject] = condition
         self._answers: dict[Term, PdlOp] = {}
-        # How many lists of the match hold each range. Only one at the end can be split.
+        # For each range, how many lists of the match hold it. A range can be split only
+        # at the end of a list.
         self._places: Counter[Handle] = Counter()
 
     def leaf(self, kind: Kind, hint: str = "", literal: str = "") -> Handle:
@@ -109,7 +114,7 @@ class Values:
         return [self.one(term)]
 
     def native(self, name: str, arguments: tuple[Term, ...]) -> PdlOp:
-        """A call, of a rewrite if it is `late` and otherwise of a constraint."""
+        """Calls a native: as a rewrite if `late` is set, or else as a constraint."""
         kind = "rewrite" if self.late else "constraint"
         handles = [self.one(argument) for argument in arguments]
         return PdlOp(f"apply_native_{kind}", self.late, name, handles)
@@ -236,7 +241,7 @@ class Values:
         return handles
 
     def _results(self, term: Term, owner: Term) -> Handle:
-        """`term`, which picks results of the op `owner`."""
+        """The value for `term`, which selects results of the op `owner`."""
         op = self.one(owner)
         definition = self.definition(owner.kind.ops)
         segments = bool(definition and definition.result_segments)
@@ -269,7 +274,7 @@ class Values:
         return PdlOp(name, op.op.late, detail, [op]).define(term.kind)
 
     def count_results(self, op: Handle, count: int) -> None:
-        """Match only ops with `count` results, if PDL has a way to."""
+        """Require `op` to have `count` results, if PDL can express that."""
         types = flat(op.op.types)
         if types and self._can_split(types[-1]) and len(types) - 1 <= count:
             types[-1].parts = [self.leaf(TYPE) for _ in range(count - len(types) + 1)]
@@ -279,7 +284,7 @@ class Values:
         return plain and self._places[handle] == 1
 
     def _item(self, handles: list[Handle], index: int, alone: bool = False) -> Handle:
-        """One of `handles`. A range at the end gives up its first elements for that."""
+        """Element `index` of `handles`. A range at the end is split to reach it."""
         parts = flat(handles)
         fixed = next((i for i, h in enumerate(parts) if h.kind.element), len(parts))
         if index < fixed:

@@ -11,7 +11,8 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from regraft.codegen.python import spelling
-from regraft.codegen.python.symbols import ASKED_OF_REWRITER, RESERVED, Symbols
+from regraft.codegen.python.hoisting import hoist
+from regraft.codegen.python.symbols import RESERVED, Symbols
 from regraft.dsl.model import terms
 from regraft.dsl.model.kinds import BOOL, FLOAT, STRING
 from regraft.dsl.model.rules import Function, Native
@@ -33,14 +34,9 @@ _ARITHMETIC = {
 _OPPOSITE = {"==": "!=", "!=": "==", "<": ">=", ">=": "<", ">": "<=", "<=": ">"}
 _MIRRORED = {"<": ">", ">": "<", "<=": ">=", ">=": "<="}
 
-# Things of which there is only one, so that `is` compares them.
-_UNIQUE = frozenset({"Attr", "Block", "Op", "Region", "Type", "Value"})
-_FIELDS = {
-    **{name: name for name in ("dialect", "name", "type")},
-    **{name: name for name in ("operands", "regions", "results", "successors")},
-    "producer": "op",
-    "position": "index",
-}
+# Equal things of these kinds are the same object, so `is` compares them.
+_UNIQUE = frozenset({"AffineExpr", "Attr", "Block", "Op", "Region", "Type", "Value"})
+# These give a tuple or an iterator, which is copied where a list is needed.
 _NOT_LISTS = frozenset({"results", "regions", "successors", "users", "ops_in"})
 # CPython refuses 200 nested brackets, and a term may open several.
 _DEEPEST = 16
@@ -57,7 +53,8 @@ class Code(NamedTuple):
 class Expressions:
     """Spells the terms of one function, and names its variables.
 
-    With `copying`, an op's list of operands is never held on to, as an edit changes it.
+    With `copying`, an op's list of operands is copied when it is read, since an edit may
+    change the op's own list.
     """
 
     def __init__(
@@ -70,7 +67,7 @@ class Expressions:
         self._depth = 0
         self._names: dict[Var, str] = {}
         self._each_value = ""
-        # The author's names come first, so that ours give way to them.
+        # The author's variables are named first, so that they keep their names.
         for variable in own:
             if variable.named:
                 self.name(variable)
@@ -81,8 +78,22 @@ class Expressions:
             if not variable.named:
                 wanted = spelling.local_name(spelling.snake_case(wanted))
             self._names[variable] = self.namer.fresh(wanted)
-            self._symbols.variables.add(self._names[variable])
         return self._names[variable]
+
+    def target(self, variable: Var) -> str:
+        """What stands before the `=` or the `in` that binds `variable`."""
+        parts = (
+            f"({self.target(p)})" if p.parts else self.target(p) for p in variable.parts
+        )
+        return ", ".join(parts) or (
+            "_" if variable.name == "_" and variable.named else self.name(variable)
+        )
+
+    def once(self, work: Term) -> str:
+        """A function that works `work` out when it is first called, and then remembers."""
+        if not isinstance(work, Call) or any(map(_is_compound, work.arguments)):
+            work = self._outlined(work)
+        return f"{self._symbols.use('once')}({', '.join(self._call_parts(work))})"
 
     def value(self, term: Term) -> str:
         return self._code(term).text
@@ -104,7 +115,11 @@ class Expressions:
             whole = whole.arguments[0]
         if isinstance(whole, Apply) and (
             whole.primitive in _NOT_LISTS
-            or (whole.primitive == "operands" and self._copying and whole is term)
+            or (
+                whole.primitive in ("operands", "arguments")
+                and self._copying
+                and whole is term
+            )
         ):
             return Code(f"list({code.text})")
         return code
@@ -132,13 +147,26 @@ class Expressions:
         match term:
             case Call():
                 return self._call(term)
-            case Comprehension(variable, (element, items, condition)):
-                loop = f"for {self.name(variable)} in {self._view(items).within(_OR)}"
-                if condition != terms.TRUE:
-                    loop += f" if {self._code(condition).within(_OR)}"
-                return Code(f"[{self.value(element)} {loop}]")
+            case Comprehension():
+                return self._comprehension(term)
         assert isinstance(term, Apply)
         return self._logic(term, True) or self._primitive(term)
+
+    def _comprehension(self, term: Comprehension) -> Code:
+        """Work that is the same for each item is done once, when an item first needs it.
+
+        Doing it before the loop would be wrong: it may fail in just the cases where the
+        list is empty, or where a condition guards it.
+        """
+        term, shared = hoist(term, self._symbols.natives_of)
+        element, items, condition = term.arguments
+        loop = ""
+        for holder, work in shared.items():
+            loop += f"for {self.name(holder)} in [{self.once(work)}] "
+        loop += f"for {self.target(term.variable)} in {self._view(items).within(_OR)}"
+        if condition != terms.TRUE:
+            loop += f" if {self._code(condition).within(_OR)}"
+        return Code(f"[{self.value(element)} {loop}]")
 
     def _constant(self, value: object) -> Code:
         if value is None or isinstance(value, int | float | str):
@@ -149,19 +177,25 @@ class Expressions:
         return Code(self._symbols.constant(value))
 
     def _call(self, call: Call) -> Code:
+        function, *arguments = self._call_parts(call)
+        return Code(f"{function}({', '.join(arguments)})")
+
+    def _call_parts(self, call: Call) -> list[str]:
+        """The function, and then its arguments."""
         callee, symbols = call.callee, self._symbols
         if isinstance(callee, Builtin):
-            given = self._listed(call.arguments)
-            return Code(f"{symbols.use('fn')}.{callee.python}({given})")
+            function = f"{symbols.use('fn')}.{callee.python}"
+            first = [] if callee.rewriter == "nothing" else ["rewriter"]
+            return [function, *first, *map(self.value, call.arguments)]
         arguments = ["rewriter"] if symbols.needs_rewriter(callee) else []
         for argument in call.arguments:
-            # A native may do as it likes with a list, so it gets one of its own.
+            # A native may change a list that it is given, so it gets a copy.
             shared = argument.kind.element and terms.elements(argument) is None
             if shared and isinstance(callee, Native):
                 arguments.append(f"list({self.view(argument)})")
             else:
                 arguments.append(self.value(argument))
-        return Code(f"{symbols.callees[callee]}({', '.join(arguments)})")
+        return [symbols.callees[callee], *arguments]
 
     def _truth(self, term: Term, holds: bool) -> Code:
         """That `term` is true, or that it is false."""
@@ -222,8 +256,12 @@ class Expressions:
     def _primitive(self, term: Apply) -> Code:
         primitive, use = term.primitive, self._symbols.use
         match primitive, term.arguments:
-            case _, (owner,) if primitive in _FIELDS:
-                return Code(f"{self._base(owner)}.{_FIELDS[primitive]}")
+            case _, (owner,) if term.facts.python == "field":
+                return Code(f"{self._base(owner)}.{primitive}")
+            case "producer", (value,):
+                return Code(f"{self._base(value)}.op")
+            case "position", (value,):
+                return Code(f"{self._base(value)}.index")
             case "attribute", (op, *rest):
                 return Code(f"{self._base(op)}.get_attr({self._listed(rest)})")
             case "item", (items, index):
@@ -251,13 +289,21 @@ class Expressions:
                 first = self._code(left).within(level)
                 second = self._code(right).within(level + 1)
                 return Code(f"{first} {primitive} {second}", level)
-            case _, arguments if primitive in ASKED_OF_REWRITER:
+            case "only", (Apply("converted_types", (Apply("list", (thing,)),)),):
+                return Code(f"rewriter.converted_type({self.value(thing)})")
+            case _, arguments if term.facts.python == "rewriter":
                 return Code(f"rewriter.{primitive}({self._listed(arguments)})")
-            case "empty_region", _:
+            case "hoisted", (holder,):
+                return Code(f"{self.value(holder)}()")
+            case "tuple", items:
+                return Code(spelling.tuple_of(map(self.value, items)))
+            case "invoke", (function, *given):
+                return Code(f"{self.value(function)}({self._listed(given)})")
+            case "empty_region" | "new_region", _:
                 return Code(f"{use('Region')}()")
             case "join", _ if term.kind == STRING:
                 primitive = "join_text"
-        # The rest are functions of the same name in `runtime.generated`.
+        assert term.facts.python == "function", f"'{term.primitive}' has no spelling"
         return Code(f"{use(primitive)}({', '.join(map(self.view, term.arguments))})")
 
     def _base(self, term: Term) -> str:

@@ -11,13 +11,13 @@ from typing import NamedTuple
 
 from regraft.codegen.python.spelling import WIDTH
 
-# Code that nests very deep gets this much room, though it runs past the margin.
+# Deeply nested code gets at least this many columns, even past the margin.
 _LEAST_ROOM = 24
 _OPENINGS = {"elif": ["if _:", "    pass"], "except": ["try:", "    pass"]}
 
 
 class Line(NamedTuple):
-    """A simple statement, the head of a compound one, or nothing, `depth` levels in."""
+    """A simple statement, a compound statement's head or a blank, indented by `depth`."""
 
     depth: int
     text: str
@@ -34,9 +34,10 @@ class Layout:
         if not self._tidy or len(margin + text) <= WIDTH or " " not in text:
             return margin + text if text else ""
         room = max(WIDTH - len(margin), _LEAST_ROOM)
-        # Black takes whole statements, so a head gets the parts that it lacks.
+        # Black formats only whole statements, so complete a head such as `elif x:` first.
         before = _OPENINGS.get(text.partition(" ")[0], [])
         after = ["    pass"] if text.endswith(":") else []
+        after += ["def _():", "    pass"] if text.startswith("@") else []
         lines = _blackened("\n".join([*before, text, *after]), room)
         kept = lines[len(before) : len(lines) - len(after)]
         return "\n".join(margin + line for line in kept)
@@ -51,6 +52,27 @@ class Layout:
             return f"{margin}    {text},"
         lines = _blackened(f"_ = {{{text},}}", WIDTH - len(margin))
         return "\n".join(margin + line for line in lines[1:-1])
+
+    def row(self, function: str, arguments: list[str]) -> str:
+        """A call in a long list, with as many arguments on each line as fit.
+
+        Black would be slow over hundreds, and give each argument a line. An argument may
+        hold line breaks of its own.
+        """
+        lines = [f"    {function}("]
+        margin = " " * len(lines[0])
+        for index, argument in enumerate(arguments, 1):
+            first, *rest = (
+                f"{argument}{'),' if index == len(arguments) else ','}".split("\n")
+            )
+            if index == 1:
+                lines[-1] += first
+            elif rest or len(lines[-1]) + len(first) >= WIDTH:
+                lines.append(margin + first)
+            else:
+                lines[-1] += f" {first}"
+            lines += [margin + line for line in rest]
+        return "\n".join(lines)
 
 
 @lru_cache(maxsize=4096)

@@ -8,14 +8,15 @@ from typing import cast
 
 from regraft.codegen.python import spelling
 from regraft.codegen.python.layout import Line
-from regraft.codegen.python.plan import Node, Planner, Position, Question
+from regraft.codegen.python.plan import Decision, Planner, Position, Question
 from regraft.codegen.python.symbols import Symbols
 from regraft.dsl.model.rules import Rule
 
-# With more answers than this, a dict is quicker than comparing with each. It pays
-# sooner where it holds the rules themselves, and so needs no call.
-_MOST_COMPARED = 6
+# With more answers than this, a dict is quicker than comparing with each. A dict that
+# holds the rules themselves needs no further call, so it pays with fewer answers.
+_MOST_COMPARED = 8
 _MOST_LEAVES_COMPARED = 2
+_OF_A_PRODUCER = ("name", "among", "present")
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,7 @@ class Definition:
     head: str
     lines: list[Line]
     doc: str = ""
+    decorator: str = ""
 
 
 @dataclass(frozen=True)
@@ -43,7 +45,7 @@ class Matchers:
         self.tables: list[Table] = []
         self._symbols = symbols
         self._planner = Planner()
-        self._written: dict[tuple[Rule, ...], str | None] = {}
+        self.written: dict[tuple[Rule, ...], str | None] = {}
 
     def for_group(self, rules: Iterable[Rule]) -> dict[str, str]:
         """The name of the matcher for each root that has one."""
@@ -57,45 +59,56 @@ class Matchers:
         return {root: name for root, name in names.items() if name}
 
     def _matcher(self, root: str, rules: tuple[Rule, ...]) -> str | None:
-        if rules not in self._written:
+        if rules not in self.written:
             tree, use = self._planner.tree(rules), self._symbols.use
             parameters = f"root: {use('Operation')}, rewriter: {use('Rewriter')}"
             hint = f"_match_{spelling.snake_case(root)}"
             name = self._function(hint, parameters, tree, [()]) if tree else None
-            self._written[rules] = name
-        return self._written[rules]
+            self.written[rules] = name
+        return self.written[rules]
 
     def _function(
-        self, hint: str, parameters: str, node: Node, given: list[Position]
+        self, hint: str, parameters: str, node: Decision, given: list[Position]
     ) -> str:
         name = self._symbols.namer.fresh(hint)
         shortlist = self._symbols.use("Shortlist")
         lines = [Line(0, f"return {self._classes(node)}")]
         if node.switches:
             lines = [Line(0, f"found: {shortlist} = {self._classes(node)}")]
-            lines += self._switches(node, name, given, 0)
+            lines += self._switches(node, name, given, set(), 0)
             lines.append(Line(0, "return found"))
         self.functions.append(
             Definition(f"def {name}({parameters}) -> {shortlist}:", lines)
         )
         return name
 
-    def _classes(self, node: Node) -> str:
+    def _classes(self, node: Decision) -> str:
         return spelling.tuple_of(self._symbols.classes[rule] for rule in node.rules)
 
     def _switches(
-        self, node: Node, owner: str, known: list[Position], depth: int
+        self,
+        node: Decision,
+        owner: str,
+        known: list[Position],
+        loaded: set[Position],
+        depth: int,
     ) -> list[Line]:
-        """`known` are the ops that are in variables, and are not None."""
+        """The code for one node of the tree.
+
+        `known` are the ops that are already in variables, and are known not to be None.
+        The `loaded` ops are in variables too, but may be None.
+        """
         lines: list[Line] = []
-        loaded = set(known)
+        loaded = {*loaded, *known}
+        # Every op is loaded first, so that the branches of earlier questions have it too.
+        for asks, position, _ in node.switches:
+            if asks in _OF_A_PRODUCER and position not in loaded:
+                loaded.add(position)
+                value = self._reach(position[:-1])
+                lines.append(Line(depth, f"{_variable(position)} = {value}.op"))
         for question, branches in node.switches.items():
             position, present, tests = question.position, known, []
-            if question.asks in ("name", "among", "present") and position not in known:
-                if position not in loaded:
-                    loaded.add(position)
-                    load = f"{_variable(position)} = {self._reach(position[:-1])}.op"
-                    lines.append(Line(depth, load))
+            if question.asks in _OF_A_PRODUCER and position not in known:
                 tests = [f"{_variable(position)} is not None"]
                 present = [*known, position]
             most = _MOST_LEAVES_COMPARED if _are_leaves(branches) else _MOST_COMPARED
@@ -106,40 +119,42 @@ class Matchers:
             if inner > depth:
                 lines.append(Line(depth, f"if {tests.pop()}:"))
             subject = self._subject(question)
-            if len(branches) > 1 and question.asks == "identity":
-                name = "attribute" if position[-1].to == "attribute" else "type"
+            if len(branches) > 1 and (name := _answer_variable(question)):
                 lines.append(Line(inner, f"{name} = {subject}"))
                 subject = name
             for number, (answer, branch) in enumerate(branches.items()):
                 asked = [*tests, *self._test(question, subject, answer)]
-                head, body = self._branch(asked, branch, owner, present, inner + 1)
+                head, body = self._branch(
+                    asked, branch, owner, present, loaded, inner + 1
+                )
                 lines += [Line(inner, f"{'elif' if number else 'if'} {head}:"), *body]
         return lines
 
     def _branch(
         self,
         tests: list[str],
-        node: Node,
+        node: Decision,
         owner: str,
         known: list[Position],
+        loaded: set[Position],
         depth: int,
     ) -> tuple[str, list[Line]]:
         """A condition and its body. A lone test in the body joins the condition."""
         while not node.rules and len(node.switches) == 1:
             ((question, branches),) = node.switches.items()
-            loads = question.asks in ("name", "among", "present")
+            loads = question.asks in _OF_A_PRODUCER
             if len(branches) > 1 or (loads and question.position not in known):
                 break
             ((answer, node),) = branches.items()
             tests = [*tests, *self._test(question, self._subject(question), answer)]
         body = [Line(depth, f"found += {self._classes(node)}")] if node.rules else []
-        body += self._switches(node, owner, known, depth)
+        body += self._switches(node, owner, known, loaded, depth)
         return " and ".join(tests) or "True", body
 
     def _lookup(
         self,
         question: Question,
-        branches: dict[object, Node],
+        branches: dict[object, Decision],
         tests: list[str],
         owner: str,
         known: list[Position],
@@ -147,7 +162,8 @@ class Matchers:
     ) -> list[Line]:
         symbols, subject = self._symbols, self._subject(question)
         keys = [self._literal(answer) for answer in branches]
-        # A name that comes from the content stays when other tables come and go.
+        # Name the table after its content, so that the name stays the same when other
+        # tables are added or removed.
         first = symbols.classes[next(iter(branches.values())).first_rule()]
         table = symbols.namer.fresh(f"_{spelling.snake_case(first).upper()}_TABLE")
         more = f"{table}[{subject}]"
@@ -180,10 +196,14 @@ class Matchers:
                 return f"{reached}.name"
             case ("count", side) | ("at_least", (side, _)):
                 return f"len({reached}.{side})"
+            case "integer", how:
+                op = _variable(question.position[:-1])
+                key = self._literal(question.position[-1].key)
+                return f"{self._symbols.use('fn')}.{how}_in({op}, {key})"
         return reached
 
     def _test(self, question: Question, subject: str, answer: object) -> list[str]:
-        """What holds if `answer` is the answer; nothing if the op's presence says it."""
+        """The tests that the answer is `answer`. Empty if the op only has to exist."""
         match question.asks, question.detail:
             case "present", _:
                 return []
@@ -215,7 +235,7 @@ class Matchers:
         return f"{owner}.type" if to == "type" else f"{owner}.{to}[{key}]"
 
 
-def _are_leaves(branches: dict[object, Node]) -> bool:
+def _are_leaves(branches: dict[object, Decision]) -> bool:
     return not any(branch.switches for branch in branches.values())
 
 
@@ -223,6 +243,18 @@ def _variable(op: Position) -> str:
     """`op_1_0` is the producer of operand 0 of the producer of the root's operand 1."""
     indices = [str(hop.key).replace("-", "last") for hop in op if hop.to == "operands"]
     return "_".join(["op", *indices]) if indices else "root"
+
+
+def _answer_variable(question: Question) -> str:
+    """The variable for an answer that is compared with several. Empty if none pays."""
+    match question.asks:
+        case "name":
+            return f"name{_variable(question.position).removeprefix('op')}"
+        case "integer":
+            return "number"
+        case "identity":
+            return "attribute" if question.position[-1].to == "attribute" else "type"
+    return ""
 
 
 def _ops_read(question: Question) -> list[Position]:

@@ -13,10 +13,11 @@ from typing import Literal, NamedTuple
 
 from regraft.dsl.model.kinds import ATTR, OP, TYPE, VALUE, VALUES
 from regraft.dsl.model.rules import Bind, Rule, Search, Step, Test
-from regraft.dsl.model.terms import Apply, Const, Term, Var
+from regraft.dsl.model.terms import Apply, Call, Const, Term, Var
+from regraft.runtime.functions.registry import Builtin
 
 MAX_DEPTH = 16
-"""Questions on one path through a tree, which keeps it within CPython's nesting."""
+"""The most questions on one path through a tree, so that CPython can nest the `if`s."""
 
 # A rule is planned in up to 2 ** 4 orders of its operands.
 _MOST_SWAPS = 4
@@ -25,7 +26,7 @@ _LONGEST_PATH = 3 * MAX_DEPTH // 2
 
 
 class Hop(NamedTuple):
-    """From an op to one of its parts, or from a value to its producer or its type."""
+    """One step from an op to one of its parts, or from a value to its producer or type."""
 
     to: Literal["operands", "results", "attribute", "producer", "type"]
     key: int | str | None = None
@@ -40,6 +41,7 @@ class Question(NamedTuple):
     """Something to ask of what is at `position`.
 
     name, identity    the answer is the op's name, or the attribute or type itself
+    integer           the attribute's number, `signed` or `unsigned` as `detail` says
     count             how many `operands` or `results` it has, as `detail` says
     at_least          whether it has that many: `detail` is the side and the number
     present           whether the value has a producer
@@ -47,28 +49,33 @@ class Question(NamedTuple):
     same              whether it is also at the position `detail`
     """
 
-    asks: Literal["name", "identity", "count", "at_least", "present", "among", "same"]
+    asks: Literal[
+        "name", "identity", "integer", "count", "at_least", "present", "among", "same"
+    ]
     position: Position
     detail: object = None
 
 
 class Demand(NamedTuple):
-    """The answer that a rule needs, and the questions that make it safe to ask."""
+    """The answer that a rule needs to a question, and the questions to ask before it."""
 
     answer: object
     after: tuple[Question, ...]
 
 
 Form = dict[Question, Demand]
-"""What one order of a rule's operands needs."""
+"""The answers that a rule needs, with its commutative operands in one order."""
 
 
 @dataclass
-class Node:
-    """`rules` may apply, and so may those under the answer to each of `switches`."""
+class Decision:
+    """A node of the tree. Its `rules` may apply to any op that reaches it.
+
+    Each of `switches` is a question whose answer may lead to more rules.
+    """
 
     rules: list[Rule] = field(default_factory=list)
-    switches: dict[Question, dict[object, Node]] = field(default_factory=dict)
+    switches: dict[Question, dict[object, Decision]] = field(default_factory=dict)
 
     def first_rule(self) -> Rule:
         if self.rules:
@@ -89,7 +96,7 @@ class Planner:
     def __init__(self) -> None:
         self._forms: dict[Rule, list[Form]] = {}
 
-    def tree(self, rules: Iterable[Rule]) -> Node | None:
+    def tree(self, rules: Iterable[Rule]) -> Decision | None:
         """The tree for rules with one root, unless it would save nothing."""
         entries = []
         for rule in rules:
@@ -109,9 +116,10 @@ def _leaves_root(question: Question) -> bool:
 
 
 def _ask_telling_names_first(forms: list[Form]) -> None:
-    """Where one op's name all but picks the rule, ask nothing of those on the way to it.
+    """Shortens the forms in which one op's name is almost enough to pick the rule.
 
-    They need only be there. The rule that is picked tests them anyway.
+    Such a form only checks that the ops on the way to that op exist, and then asks for
+    its name. The rule that is picked tests the rest anyway.
     """
     answers: dict[Question, list[object]] = {}
     for form in forms:
@@ -142,10 +150,11 @@ def _ask_telling_names_first(forms: list[Form]) -> None:
         form[goal] = Demand(demand.answer, after)
 
 
-def _merge(entries: list[tuple[Rule, Form]], room: int) -> Node:
-    """Each form goes under the most shared of the questions that it is ready for.
+def _merge(entries: list[tuple[Rule, Form]], room: int) -> Decision:
+    """Builds a tree, putting each form under the most shared question that it can ask.
 
-    It goes to one place only, so the tree is no larger than the forms together.
+    A form can ask a question once the questions that guard it are answered. Each form
+    goes to one place only, so the tree is no larger than all the forms together.
     """
     ready = [
         [q for q, demand in form.items() if form.keys().isdisjoint(demand.after)]
@@ -164,7 +173,7 @@ def _merge(entries: list[tuple[Rule, Form]], room: int) -> Node:
         question: {answer: _merge(group, room - 1) for answer, group in answers.items()}
         for question, answers in groups.items()
     }
-    return Node(list(settled), switches)
+    return Decision(list(settled), switches)
 
 
 def _forms(rule: Rule) -> list[Form]:
@@ -180,7 +189,8 @@ def _forms(rule: Rule) -> list[Form]:
 class _Reader:
     """Follows a rule's steps, with the operands swapped where `swaps` has a bit set.
 
-    A step that it does not understand is left to the rule, with all that depends on it.
+    A step that the reader does not understand is left out of the form, and so is every
+    step that depends on it. The rule itself still tests them.
     """
 
     def __init__(self, rule: Rule, swaps: int) -> None:
@@ -189,7 +199,7 @@ class _Reader:
         self._swaps = swaps
         self._positions: dict[Var, Position] = {rule.parameters[0]: ()}
         self._orders: dict[Var, tuple[Term, bool]] = {}
-        # Tests that are not selective enter the form only if another one needs them.
+        # Unselective tests, which enter the form only if another question needs them.
         self._guards: Form = {}
         self._presence: dict[Position, Question] = {}
         self._counts: dict[tuple[Position, str], tuple[Question, int]] = {}
@@ -281,7 +291,7 @@ class _Reader:
         self, op: Term, asks: Literal["name", "among"], detail: object, answer: object
     ) -> None:
         if position := self._position(op):
-            # To ask for an op's name is also to ask whether it is there.
+            # The question about an op's name also answers whether the op exists.
             question = self._presence[position] = Question(asks, position, detail)
             self._require(question, self._demand(answer, position))
 
@@ -297,7 +307,7 @@ class _Reader:
                 question = Question("count", position, side)
                 if not exact:
                     question = Question("at_least", position, (side, size))
-                # The hop makes it wait until the op itself is known to be there.
+                # The extra hop makes this question wait until the op is known to exist.
                 demand = self._demand(
                     size if exact else True, (*position, Hop("attribute"))
                 )
@@ -305,6 +315,14 @@ class _Reader:
                     self._counts[position, side] = question, size
 
     def _equal(self, left: Term, right: Term) -> None:
+        match left, right:
+            case Call(Builtin(python="signed" | "unsigned" as how), (attr,)), Const(
+                int(n)
+            ):
+                position = self._position(attr)
+                if position and position[-1] == Hop("attribute", position[-1].key):
+                    demand = self._demand(n, position)
+                    self._require(Question("integer", position, how), demand)
         position = self._position(left)
         if not position:
             return
@@ -318,7 +336,10 @@ class _Reader:
             self._require(Question("same", position, other), demand)
 
     def _demand(self, answer: object, *positions: Position) -> Demand:
-        """`answer`, after the guards of the last hop from an op to each position."""
+        """A demand for `answer`, after the questions that make `positions` safe to read.
+
+        Only the guard of the last hop out of an op is listed for each position.
+        """
         after = []
         for position in positions:
             while position[-1].to in ("producer", "type"):

@@ -24,7 +24,7 @@ class Namer:
         self._counts: dict[str, int] = {}
 
     def fresh(self, wanted: str, separator: str = "_") -> str:
-        """`wanted`, which is an identifier or a keyword, or that with a number."""
+        """An unused name: `wanted`, an identifier or keyword, with a number if needed."""
         name = f"{wanted}_" if keyword.iskeyword(wanted) else wanted
         while name in self._taken:
             self._counts[wanted] = self._counts.get(wanted, 1) + 1
@@ -47,7 +47,7 @@ def class_name(text: str) -> str:
 
 
 def local_name(text: str) -> str:
-    """`text` as a variable. A leading underscore is kept for the module's own names."""
+    """`text` as a variable's name. Leading underscores are reserved for the module."""
     name = re.sub(r"[^A-Za-z0-9_]", "_", text).lstrip("_")
     return name if name[:1].isalpha() else f"v{name}"
 
@@ -87,7 +87,7 @@ def docstring(text: str, depth: int) -> str:
         lines += pieces or [""]
     if lines == [""]:
         return ""
-    # As in black, a space parts the text from quotes that it would run into.
+    # As in black, put a space between the text and any quotes that it would touch.
     lines[0] = '"""' + " " * lines[0].startswith('"') + lines[0]
     if len(lines) == 1:
         lines[0] += " " * lines[0].endswith('"') + '"""'
@@ -110,7 +110,10 @@ class PythonBlock(NamedTuple):
 
 
 def python_block(code: str) -> PythonBlock:
-    """The checked text of a `python` block, line for line from its first word."""
+    """The body for a checked `python` block, keeping its lines one for one.
+
+    The body starts at the line of the block's first word.
+    """
     written = re.sub(r"\A\s*\n", "", code.rstrip()).split("\n")
     dedented = textwrap.dedent("\n".join(written)).split("\n")
     lines = [f"    {line}" if line else "" for line in dedented]
@@ -119,7 +122,7 @@ def python_block(code: str) -> PythonBlock:
     nodes = list(ast.walk(parsed))
     for node in nodes:
         if isinstance(node, ast.Constant | ast.JoinedStr):
-            # The margin of a line that continues a string is part of the string.
+            # Inside a multi-line string, indentation is part of the string.
             inside = slice(node.lineno - 1, (node.end_lineno or node.lineno) - 1)
             lines[inside] = written[inside]
     if all(line.lstrip()[:1] in ("", "#") for line in lines):

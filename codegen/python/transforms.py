@@ -27,7 +27,7 @@ from regraft.dsl.model.transforms import (
 
 
 class TransformWriter:
-    """`spans` says where each numbered step is written."""
+    """Writes one transform op. `spans` has the place of each numbered step."""
 
     def __init__(self, op: Transform, symbols: Symbols) -> None:
         self.spans = [op.span]

@@ -1,6 +1,5 @@
 """Names, kinds, bindings and effects: from a syntax tree to a `Program`.
 
-`program` runs the rest. `loading` gathers the declarations, `rules` and `helpers` check
-one each, `statements` and `edits` their bodies, and `expressions` what is in those.
-`finishing` then puts a rule's tests in order, ahead of its edits.
+`program` runs the rest. Each of these folders imports only those after it:
+`declarations`, `bodies`, `values` and `state`.
 """

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 
-from regraft.dsl.checker.bodies import calls, helpers
+from regraft.dsl.checker.bodies import calls, helpers, ods_constraints
 from regraft.dsl.checker.declarations import (
+    empty_regions,
     op_declarations,
     rules,
     semantics,
@@ -14,13 +17,16 @@ from regraft.dsl.checker.declarations import (
 )
 from regraft.dsl.checker.declarations.includes import Finder
 from regraft.dsl.checker.declarations.loading import GroupDraft, Loader, Placed
+from regraft.dsl.checker.declarations.reusing import Reuse
 from regraft.dsl.checker.declarations.tests import check_tests
-from regraft.dsl.checker.state.context import Body, Unit
+from regraft.dsl.checker.state.context import Context
 from regraft.dsl.checker.state.host import Host
 from regraft.dsl.checker.state.op_table import OpTable
 from regraft.dsl.checker.state.report import Report, refuse
 from regraft.dsl.checker.state.scope import Helper, Scope
-from regraft.dsl.model.rules import Program, Rule, RuleGroup
+from regraft.dsl.checker.state.unit import Unit
+from regraft.dsl.model.program import Program
+from regraft.dsl.model.rules import Rule, RuleGroup
 from regraft.dsl.opdefs.definitions import OpDef
 from regraft.dsl.syntax import tree
 from regraft.dsl.syntax.nesting import room_to_recurse
@@ -35,11 +41,17 @@ def check(
     tblgen: str | None = None,
     to_run: bool = False,
     host: Host | None = None,
+    on_loaded: Callable[[Loader], None] | None = None,
+    reuse: bool = False,
 ) -> Program:
     """The sound rules of `source`, and a diagnostic for every fault.
 
     With `to_run`, valid PDLL that only C++ could run is an error and not a warning.
+    `on_loaded` is called once all file-wide names are known, before bodies are checked.
+    With `reuse`, the rules of included files may come from the cache. They then have their
+    own copies of the functions that they call, so it is not for code that people read.
     """
+    started = time.time_ns()
     report = Report()
     imported = Scope(calls.builtin_scope(), local=False)
     scope = Scope(imported, local=False)
@@ -47,8 +59,13 @@ def check(
     loader = Loader(unit, Finder(source.name, include_dirs), tblgen)
     with room_to_recurse(), paused_collector():
         loader.load(source)
+        if on_loaded:
+            on_loaded(loader)
         checker = _Checker(loader)
-        checker.check_all()
+        kept = Reuse(loader, source, checker.flags, started) if reuse else None
+        checker.check_all(kept.recalled if kept else {})
+        if kept:
+            kept.keep(checker.quiet)
         groups = tuple(checker.group(name, g) for name, g in loader.groups.items())
         tests = check_tests(loader, source, groups)
     files = tuple(loader.finder.files)
@@ -61,12 +78,18 @@ def check(
         report.in_order(list(files)),
         files,
         tuple(loader.finder.absent),
-        loader.labels,
+        loader.labels | ods_constraints.labels(unit),
         loader.cacheable,
         loader.trees,
         tests=tests,
         written=checker.written,
         semantics=checker.semantics,
+        own_sources=frozenset(unit.own_sources),
+        kept={
+            part.digest: tuple(checker.rules[placed] for placed in part.members)
+            for part in (kept.parts if kept else ())
+            if part.digest
+        },
     )
 
 
@@ -76,7 +99,9 @@ class _Checker:
         self.semantics: dict[str, Rule] = {}
         self._loader = loader
         self._unit = loader.unit
-        self._rules: dict[Placed, Rule] = {}
+        self.rules: dict[Placed, Rule] = {}
+        # The patterns and folds that were checked without any message.
+        self.quiet: dict[Placed, Rule] = {}
         self._taken: dict[str, int] = {}
         self._members = {name: self._gather(name) for name in loader.groups}
         self._converting = self._in_groups_with(tree.Conversion)
@@ -95,25 +120,34 @@ class _Checker:
 
     @property
     def written(self) -> tuple[Rule, ...]:
-        return tuple(self._rules.values())
+        return tuple(self.rules.values())
 
-    def check_all(self) -> None:
+    def flags(self, placed: Placed) -> str:
+        """All that the groups of a rule change in it."""
+        return f"{placed in self._converting} {placed in self._lowering}"
+
+    def check_all(self, recalled: dict[Placed, Rule]) -> None:
         for placed in self._loader.placed:
             if isinstance(placed.node, tree.Rule) and placed.node.name:
                 self._taken[placed.node.name.text] = 1
         for placed in self._loader.placed:
+            if placed in recalled:
+                self._add_rule(placed, recalled[placed])
+                continue
             with self._unit.report.recovering():
                 self._check(placed)
         self._warn_of_idle_options()
+        for rule in (*self.rules.values(), *self.materializers):
+            empty_regions.check(self._unit, rule)
 
     def _warn_of_idle_options(self) -> None:
-        """In a table, `commutative` is of use if it is for any row."""
+        """Warn of `commutative` where nothing commutes. In a table, one row is enough."""
         commuting = {
             rule.span
-            for rule in self._rules.values()
+            for rule in self.rules.values()
             if any(op.commuted for op in rule.match.ops)
         }
-        for placed in self._rules:
+        for placed in self.rules:
             for option in (
                 placed.node.options if isinstance(placed.node, tree.Rule) else ()
             ):
@@ -125,23 +159,26 @@ class _Checker:
                     self._unit.report.warn(option.span, "nothing-commutes", message)
 
     def _check(self, placed: Placed) -> None:
-        body = Body(self._unit, Scope(placed.scope), "match", placed.order)
-        body.through_casts = placed in self._lowering
+        body = Context(self._unit, Scope(placed.scope), "match", placed.order)
+        body.match.through_casts = placed in self._lowering
         anonymous = partial(self._name, None, "")
         match placed.node, placed.made:
             case tree.Legality() as node, _:
-                self._rules[placed] = type_rules.check_legality(body, node, anonymous)
+                self.rules[placed] = type_rules.check_legality(body, node, anonymous)
             case tree.Conversion() as node, _:
-                self._rules[placed] = type_rules.check_conversion(body, node, anonymous)
+                self.rules[placed] = type_rules.check_conversion(body, node, anonymous)
             case tree.Retype() as node, _:
-                self._rules[placed] = type_rules.check_retype(body, node, anonymous)
+                self.rules[placed] = type_rules.check_retype(body, node, anonymous)
             case tree.Helper(kind="materialize") as node, _:
                 made = type_rules.check_materialization(body, node, anonymous)
-                self._rules[placed] = made
+                self.rules[placed] = made
             case tree.Rule() as node, _:
-                body.converts = placed in self._converting
-                name = partial(self._name, node.name, placed.row)
-                self._rules[placed] = rules.check_rule(body, node, name)
+                body.rewrite.converts = placed in self._converting
+                messages = self._unit.report.count
+                made = rules.check_rule(body, node)
+                if self._unit.report.count == messages:
+                    self.quiet[placed] = made
+                self._add_rule(placed, made)
             case (
                 tree.Helper(kind="Materializer", name=tree.Name() as dialect) as node,
                 _,
@@ -162,8 +199,14 @@ class _Checker:
                 hint = did_you_mean(used.text, self._loader.groups)
                 raise refuse(used.span, f"there is no group '{used.text}'{hint}")
 
+    def _add_rule(self, placed: Placed, rule: Rule) -> None:
+        """Until now, the name of `rule` was only a suggestion for one that has none."""
+        assert isinstance(placed.node, tree.Rule)
+        name = self._name(placed.node.name, placed.row, rule.name)
+        self.rules[placed] = replace(rule, name=name)
+
     def _name(self, written: tree.Name | None, row: str, suggestion: str) -> str:
-        """A rule without a name is called after its root, so others do not rename it."""
+        """A rule without a name is called after its root, so that the name stays stable."""
         if written:
             return written.text + row
         name = suggestion
@@ -189,5 +232,5 @@ class _Checker:
         return list(found)
 
     def group(self, name: str, draft: GroupDraft) -> RuleGroup:
-        found = [self._rules[p] for p in self._members[name] if p in self._rules]
+        found = [self.rules[p] for p in self._members[name] if p in self.rules]
         return RuleGroup(name, tuple(found), draft.node.doc if draft.node else "")

@@ -26,7 +26,8 @@ def formatted(source: Source) -> str:
         result = Source(styled(file), source.name)
     if result.text != source.text:
         _require_same(source, _tokens(source), _tokens(result))
-        # Line breaks attach a doc, and spacing tells a few keywords from names.
+        # The same tokens could still parse differently: line breaks decide whether a
+        # `///` comment is a doc, and spacing tells a few keywords from names.
         _require_same(source, _nodes(file), _nodes(parse_file(result)[0]))
     return result.text
 
@@ -42,7 +43,7 @@ def _require_same(
 
 
 def _tokens(source: Source) -> Iterator[_Mark]:
-    """A sign counts by its characters, since `> >` and `>>` both close two `<`."""
+    """The tokens to compare. Signs are split, since `> >` and `>>` mean the same."""
     for kind, text, start, _ in tokenize(source.text):
         for part in text if kind == "sign" else [text.rstrip()]:
             yield start, part

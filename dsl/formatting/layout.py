@@ -15,7 +15,7 @@ _TOO_WIDE = COLUMNS + 1
 
 
 class Comment(NamedTuple):
-    """`breaks` counts the line breaks before it. With none, it follows a token."""
+    """A comment after `breaks` line breaks. With 0, it shares a line with a token."""
 
     text: str
     breaks: int
@@ -31,8 +31,11 @@ class Part(NamedTuple):
 
 
 class Shape:
-    """`width` is that of its first line, if no line breaks by choice. A `tall` shape has
-    more lines even then. `head` is the width up to where a line may first break."""
+    """A piece of text whose line breaks are not yet decided.
+
+    `width` is the width of its first line if no optional break is taken. A `tall` shape
+    has several lines even then. `head` is the width up to the first possible break.
+    """
 
     width: int
     tall: bool
@@ -61,7 +64,7 @@ class Text(Shape):
         self.tall = self.breakable = bool(line_break)
 
 
-class Run(Shape):
+class Unbroken(Shape):
     """Parts with no line break between them, unless a comment asks for one."""
 
     def __init__(self, parts: Sequence[Part]) -> None:
@@ -69,12 +72,18 @@ class Run(Shape):
         self._measure(parts)
 
 
+class Outdented(Unbroken):
+    """An entry of a block that lines up with the block's heading, as a label does."""
+
+
 class Clauses(Shape):
-    """Parts that may each start a continuation line. In the style:
+    """Parts that may each start a continuation line. The style says when one does:
 
     - `fill`, one does so if it does not fit where it is;
     - `hug`, only if it then fits, since otherwise it will break at its own brackets;
     - `together`, all do if the whole does not fit.
+
+    A continuation line is indented by `step`.
     """
 
     def __init__(
@@ -82,6 +91,7 @@ class Clauses(Shape):
     ) -> None:
         self.parts = parts
         self.style = style
+        self.step = INDENT
         self._measure(parts)
         self.head, self.breakable = parts[0].shape.head, True
 
@@ -102,7 +112,7 @@ class Brackets(Shape):
         broken: bool,
     ) -> None:
         self.opening = opening
-        self.inside = Run(items)
+        self.inside = Unbroken(items)
         self.closing = closing
         self.fill = fill
         self._measure([Part(opening), *items, closing])
@@ -141,7 +151,8 @@ class _Writer:
         self, entries: Sequence[Part], last_comments: Sequence[Comment], indent: int
     ) -> None:
         for number, entry in enumerate(entries):
-            self._start_line(entry, indent, blank=number > 0)
+            back = INDENT if isinstance(entry.shape, Outdented) else 0
+            self._start_line(entry, indent - back, blank=number > 0)
             self._shape(entry.shape, 0)
         self._comments(last_comments, indent, blank=bool(entries))
 
@@ -155,7 +166,10 @@ class _Writer:
         self._indent = indent
 
     def _comments(self, comments: Sequence[Comment], indent: int, blank: bool) -> bool:
-        """`blank` lets a blank line come first. Gives whether one may come next."""
+        """Writes `comments`, and returns whether a blank line may follow them.
+
+        `blank` says whether a blank line may come before them.
+        """
         for text, breaks in comments:
             if breaks:
                 self._new_line(indent, blank and breaks > 1)
@@ -187,7 +201,7 @@ class _Writer:
         match shape:
             case Text():
                 self._text(shape.text)
-            case Run():
+            case Unbroken():
                 self._run(shape.parts, tail)
             case Clauses():
                 self._clauses(shape, tail)
@@ -208,16 +222,16 @@ class _Writer:
             tails.append(tail)
             rest = 0 if shape.breakable else tail
             tail = 0 if comments else spaced + shape.head + rest
+        step = INDENT
         for part in parts:
             if isinstance(part.shape, Block):
-                # It lines up with the start of its heading, however that was broken.
-                self._indent = indent
-                self._place(part, tails.pop(), indent, new_line=False)
-            else:
-                self._place(part, tails.pop(), indent + INDENT, new_line=False)
+                # A block lines up with the start of its heading, even if that has several
+                # lines. So does an `else` that follows it.
+                self._indent, step = indent, 0
+            self._place(part, tails.pop(), indent + step, new_line=False)
 
     def _clauses(self, clauses: Clauses, tail: int) -> None:
-        indent = self._indent + INDENT
+        indent = self._indent + clauses.step
         whole = self._fits(clauses, tail, self._column)
         spilled = False
         for number, part in enumerate(clauses.parts):

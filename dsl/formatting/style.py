@@ -1,7 +1,8 @@
 """The one style: the spaces between tokens, and the places where a line may break.
 
-A node is read as its children and the tokens between them, which are its own. So every
-token and comment of the source is written once and in order, whatever the node.
+Each node is read as its children and the tokens between them, which are called its own
+tokens. So every token and comment of the source is written once and in order, whatever
+the kind of node.
 """
 
 from __future__ import annotations
@@ -11,14 +12,16 @@ from itertools import pairwise
 from typing import Literal, NamedTuple
 
 from regraft.dsl.formatting.layout import (
+    INDENT,
     Block,
     Brackets,
     Clauses,
     Comment,
+    Outdented,
     Part,
-    Run,
     Shape,
     Text,
+    Unbroken,
     write,
 )
 from regraft.dsl.syntax import tree
@@ -30,9 +33,9 @@ _NO_SPACE_BEFORE = words(", ; : ? . ) ] } < >")
 _NO_SPACE_AFTER = words(". ( [ { <")
 _SPACE_BEFORE_PARENTHESIS = words("-> for in ,")
 # The words that start a clause, and those of them that are followed by brackets.
-_CLAUSES = words("with to where in is before after for if")
+_CLAUSES = words("with to where except in is before after for if")
 _BRACKETED = words("{ regions successors -> python [{")
-# A list of items no wider than this is filled, as a table is.
+# If no item of a list is wider than this, several items share each line.
 _SHORT_ITEM = 24
 
 
@@ -52,14 +55,18 @@ def styled(file: tree.File) -> str:
 
 
 def _children(node: tree.Node) -> Iterator[tree.Node]:
-    """Those with a shape of their own. A body's tokens count as its owner's."""
+    """The children that get a shape. A body gets none: its tokens count as `node`'s."""
     pending: list[object] = list(vars(node).values())
     while pending:
         found = pending.pop()
         if isinstance(found, tree.Body):
             yield from found.statements
+        elif isinstance(found, tree.ForClause):
+            pending += vars(found).values()
         elif isinstance(found, tree.Binary) and _continues(node, found):
             pending += (found.left, found.right)
+        elif isinstance(found, tree.Name) and not found.span.text:
+            continue
         elif isinstance(found, tree.Node) and not isinstance(found, tree.Code):
             yield found
         elif type(found) is tuple:
@@ -91,7 +98,7 @@ class _Reader:
         return _arrange(node, _nested(node, _spaced(node, self.pieces(node))))
 
     def _tokens(self, end: int) -> Iterator[_Piece]:
-        """Splitting only up to the next node parts the `>>` of `List<List<Int>>`."""
+        """The tokens up to `end`. Stopping there splits `>>` in `List<List<Int>>`."""
         offset = self._position
         for token in tokenize(self._text[offset:end]):
             start = offset + token.start
@@ -125,10 +132,14 @@ def _spaced(node: tree.Node, pieces: list[_Piece]) -> list[_Piece]:
 
 
 def _space(node: tree.Node, before: str, after: str) -> bool:
-    """Whether a space parts two pieces of `node`. A child is the empty word."""
+    """Whether a space goes between two pieces of `node`. A child is given as ""."""
     match node:
         case tree.Unary():
             return before == "not"
+        case tree.AttributeEntry(mode="spread"):
+            return False
+        case tree.Label() if before == "^":
+            return False
         case tree.Index() | tree.Slice():
             return False
         case tree.Member(base=tree.Scalar()):
@@ -161,22 +172,31 @@ def _nested(node: tree.Node, pieces: list[_Piece]) -> list[_Piece]:
 def _bracketed(
     node: tree.Node, opening: str, inside: list[_Piece], closing: Part
 ) -> Shape:
-    has_attributes = (tree.OpExpr, tree.OpDeclaration, tree.Set, tree.Unset)
+    has_attributes = (
+        tree.OpExpr,
+        tree.OpDeclaration,
+        tree.Definition,
+        tree.Set,
+        tree.Unset,
+    )
     if opening == "{" and not isinstance(node, has_attributes):
         return Block(_entries(inside), closing)
     if not inside and (opening == "<" or not closing.comments):
-        return Run([Part(Text(opening)), closing])
+        return Unbroken([Part(Text(opening)), closing])
     if opening == "<":
         names = _clauses(_split(inside, lambda piece: piece.word == "|"), "fill")
-        return Run([Part(Text(opening)), names, closing])
+        return Unbroken([Part(Text(opening)), names, closing])
     if isinstance(node, tree.Comprehension):
-        groups = _split(inside, lambda piece: piece.word in _CLAUSES)
+        groups = _split(inside, lambda piece: piece.word in ("for", "if"))
     else:
         groups = _after_commas(inside)
     items = [_run(group) for group in groups]
-    fill = isinstance(node, tree.Table) or (
+    fill = isinstance(node, tree.Table | tree.Definition | tree.Option) or (
         isinstance(node, tree.ListExpr)
-        and all(item.shape.width <= _SHORT_ITEM for item in items)
+        and (
+            all(item.shape.width <= _SHORT_ITEM for item in items)
+            or all(isinstance(element, tree.Case) for element in node.elements)
+        )
     )
     broken = bool(inside) and inside[-1].word == ","
     return Brackets(Text(opening), items, closing, fill=fill, broken=broken)
@@ -190,6 +210,16 @@ def _arrange(node: tree.Node, pieces: list[_Piece]) -> Shape:
         return _clauses(operands, "together" if together else "fill").shape
     if isinstance(node, tree.Name):
         return _run(pieces).shape
+    if isinstance(node, tree.NewRegion):
+        return pieces[0].part.shape
+    if isinstance(node, tree.Label):
+        return Outdented([piece.part for piece in pieces])
+    if isinstance(node, tree.If | tree.For | tree.At):
+        for piece in pieces:
+            if isinstance(piece.part.shape, Clauses):
+                # The rest of a long heading must not line up with the block below it.
+                piece.part.shape.step = 2 * INDENT
+        return _run(pieces).shape
     marks = [piece.word for piece in pieces]
     if "=>" in marks:
         at = marks.index("=>")
@@ -199,13 +229,13 @@ def _arrange(node: tree.Node, pieces: list[_Piece]) -> Shape:
     if at < len(marks) and marks[at - 1] == "with":
         at -= 1
     rest = [piece.part for piece in pieces[at:]]
-    return _joined([_heading(node, pieces[:at]), *rest], Run).shape
+    return _joined([_heading(node, pieces[:at]), *rest], Unbroken).shape
 
 
 def _heading(node: tree.Node, pieces: list[_Piece]) -> Part:
     """All that comes before a body. A helper breaks at its parameters, not at `->`."""
     starts = _CLAUSES | _BRACKETED
-    if isinstance(node, tree.Helper):
+    if isinstance(node, tree.Helper | tree.HelperType):
         starts -= {"->"}
     elif isinstance(node, tree.Table | tree.ForEach | tree.Set | tree.Unset):
         starts = frozenset()
@@ -242,14 +272,14 @@ def _entries(pieces: Sequence[_Piece]) -> list[Part]:
 
 
 def _joined(parts: Sequence[Part], make: Callable[[Sequence[Part]], Shape]) -> Part:
-    """`parts` as one. What came before the first of them comes before the whole."""
+    """Joins `parts` into one, which takes the first part's comments and line breaks."""
     if len(parts) == 1:
         return parts[0]
     return parts[0]._replace(shape=make([Part(parts[0].shape), *parts[1:]]))
 
 
 def _run(pieces: Sequence[_Piece]) -> Part:
-    return _joined([piece.part for piece in pieces], Run)
+    return _joined([piece.part for piece in pieces], Unbroken)
 
 
 def _clauses(

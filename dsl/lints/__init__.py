@@ -1,13 +1,13 @@
 """Warnings about rules that compile, but can hardly be what their author meant.
 
-Each lint speaks only when it is sure, so one that cannot tell stays quiet.
+A lint warns only when it is sure. If it cannot tell, it says nothing.
 """
 
 from __future__ import annotations
 
 from regraft.dsl.lints import cycles, legality, shadowing, unused
 from regraft.dsl.lints.facts import Facts
-from regraft.dsl.model.rules import Program
+from regraft.dsl.model.program import Program
 from regraft.dsl.syntax.nesting import room_to_recurse
 from regraft.dsl.syntax.silencing import is_silenced
 from regraft.runtime.support.diagnostics import Diagnostic
@@ -16,7 +16,7 @@ __all__ = ["lint"]
 
 
 def lint(program: Program) -> list[Diagnostic]:
-    """The warnings for a program with no errors, but none for the package's own files."""
+    """The warnings for a program without errors. The package's own files get none."""
     if program.failed:
         return []
     facts = Facts(program.definitions)
@@ -32,7 +32,7 @@ def lint(program: Program) -> list[Diagnostic]:
         for source, label in program.labels.items()
         if source is program.source or not label.startswith("std/")
     ]
-    # Rows of a table, and groups that share a rule, find the same thing again.
+    # Table rows, and groups that share a rule, repeat a warning. Keep one copy.
     once = {
         (files.index(place.file), place.line, place.column, warning.code): warning
         for warning in reversed(found)

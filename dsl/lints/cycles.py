@@ -1,4 +1,4 @@
-"""Rules that, once one of them has fired, must go on firing."""
+"""Finds rules that are sure to keep firing for ever once one of them has fired."""
 
 from __future__ import annotations
 
@@ -9,8 +9,9 @@ from regraft.dsl.lints.facts import Facts, by_root
 from regraft.dsl.lints.legality import Target
 from regraft.dsl.lints.shadowing import removes_root
 from regraft.dsl.model import terms
-from regraft.dsl.model.rules import Build, Edit, Rule, RuleGroup, Search, terms_of
+from regraft.dsl.model.rules import Bind, Build, Edit, Rule, RuleGroup, Search
 from regraft.dsl.model.terms import Call
+from regraft.dsl.model.walking import terms_of
 from regraft.runtime.support.diagnostics import Diagnostic, note
 
 
@@ -49,6 +50,8 @@ def _triggered_by(
     rule: Rule, candidates: dict[str, list[Rule]], target: Target, facts: Facts
 ) -> Iterator[Rule]:
     """The rules that are sure to fire after `rule` has."""
+    if not _is_straight(rule):
+        return
     if _only_adds(rule) and not target.is_lowering:
         yield rule
     # After any other edit, what was known of the matched ops may no longer hold.
@@ -69,6 +72,15 @@ def _triggered_by(
                 if any(facts.implies(known, form) for form in forms):
                     yield other
                 break
+
+
+def _is_straight(rule: Rule) -> bool:
+    """Whether `rule` is sure to run each of its actions once, and they show all it does."""
+    return not rule.undoes and all(
+        isinstance(action, Build | Edit)
+        or (isinstance(action, Bind) and not terms.is_edit(action.value))
+        for action in rule.actions
+    )
 
 
 def _only_adds(rule: Rule) -> bool:

@@ -1,8 +1,8 @@
 """What a rule requires, in a form that can be compared with what another requires.
 
 Each term becomes a number, and equal terms over the same root get the same number,
-whatever their variables are called. A term over an op that a rule builds is worked out as
-far as the rule tells.
+whatever their variables are called. A term over an op that a rule builds is simplified
+with what the rule says about that op.
 """
 
 from __future__ import annotations
@@ -12,10 +12,20 @@ from itertools import product
 from typing import NamedTuple
 
 from regraft.dsl.model import terms
-from regraft.dsl.model.rules import Bind, Build, Rule, Search, Step, Test
+from regraft.dsl.model.rules import (
+    Bind,
+    Build,
+    Function,
+    Native,
+    Rule,
+    Search,
+    Step,
+    Test,
+)
 from regraft.dsl.model.terms import Apply, Call, Comprehension, Const, Term, Var
 from regraft.dsl.opdefs.definitions import OpDef
 from regraft.dsl.passes.ordering import Scheduler
+from regraft.runtime.functions.registry import Builtin
 
 # A rule is read in up to 2 ** 4 orders of its operands.
 _MOST_SWAPS = 4
@@ -24,7 +34,11 @@ Values = dict[Var, int]
 
 
 class Form(NamedTuple):
-    """One order of a rule's operands: what it `needs`, and all that then `holds`."""
+    """A rule with its commutative operands in one order.
+
+    `needs` are the facts that the match requires, and `holds` is all that is known once
+    it has matched.
+    """
 
     needs: frozenset[int]
     holds: frozenset[int]
@@ -36,7 +50,9 @@ class _Built(NamedTuple):
     operands: int
     types: int
     attributes: tuple[tuple[str, int | None], ...]
-    """An optional attribute has None."""
+    """Each attribute's name and number. The number of an optional attribute is None."""
+    spreads: bool
+    """Whether a `..` may bring any attribute."""
 
 
 class Facts:
@@ -55,7 +71,7 @@ class Facts:
         return self._forms[rule]
 
     def forms_on(self, rule: Rule, root: int) -> Iterator[Form]:
-        """The forms of `rule`, were `root` its root. That op's name is left out."""
+        """The forms of `rule` with `root` as its root, leaving out the root's name."""
         steps = self._required(rule)
         swappable = [s for s in steps if isinstance(s, Search) and _is_order(s.items)]
         for swaps in product((False, True), repeat=min(len(swappable), _MOST_SWAPS)):
@@ -63,7 +79,7 @@ class Facts:
             yield self._form(steps, {rule.parameters[0]: root}, swapped)
 
     def _required(self, rule: Rule) -> list[Step]:
-        """The steps, less those that only ask whether a replacement has the right size."""
+        """The rule's steps, except those that only check the size of a replacement."""
         if rule not in self._steps:
             match = Scheduler(rule.match, rule.parameters, self._definitions).steps
             rest = rule.steps[len(match) :]
@@ -85,7 +101,8 @@ class Facts:
                 case Test():
                     needs.update(self._conjuncts(self.number(step.condition, values)))
                 case Bind():
-                    found = values[step.variable] = self.number(step.value, values)
+                    found = self.number(step.value, values)
+                    self._bind(step.variable, found, values)
                     if terms.can_fail(step.value):
                         needs.add(self._node("applies", found))
                 case Search(variable, Apply("both_orders", (pair,))) if (
@@ -109,7 +126,7 @@ class Facts:
         return Form(frozenset(needs), frozenset(holds), values)
 
     def implies(self, known: Form, wanted: Form) -> bool:
-        """Whether all that `wanted` needs is sure where `known` has matched."""
+        """Whether `wanted` is sure to match wherever `known` has matched."""
         return all(self._has_narrower(known, n) for n in wanted.needs - known.holds)
 
     def contradicts(self, form: Form) -> bool:
@@ -140,34 +157,44 @@ class Facts:
 
     # Numbering.
 
-    def number(self, term: Term, values: Values) -> int:
+    def _bind(self, variable: Var, number: int, values: Values) -> None:
+        values[variable] = number
+        for index, part in enumerate(variable.parts):
+            self._bind(part, self._node("part", number, self._constant(index)), values)
+
+    def number(self, term: Term, values: Values, depth: int = 0) -> int:
+        """The number of `term`, which stands inside `depth` comprehensions."""
         match term:
+            case Comprehension(variable, arguments):
+                each = self._node("each", self._constant(depth))
+                self._bind(variable, each, values)
+                inside = [self.number(part, values, depth + 1) for part in arguments]
+                return self._node("for", each, *inside)
             case Var():
-                # One that no step binds is a comprehension's, or was made by an edit.
+                # A variable that no step binds comes from an action.
                 return values.setdefault(
                     term, self._node("other", self._constant(len(values)))
                 )
             case Const():
                 return self._constant(term.value)
-        parts = [self.number(argument, values) for argument in term.arguments]
-        match term:
-            case Call():
-                return self._node(term.callee, *parts)
-            case Comprehension():
-                return self._node("for", *parts)
+        parts = [self.number(argument, values, depth) for argument in term.arguments]
+        if isinstance(term, Call):
+            return self._node(_identity(term.callee), *parts)
         return self._apply(term.primitive, parts)
 
     def built(self, build: Build, values: Values) -> int:
-        """The op that `build` makes, which is entered in `values`."""
+        """The number of the op that `build` makes. It is also added to `values`."""
+        entries = (*build.attributes, *build.properties)
         named = [
             (a.name, None if a.optional else self.number(a.value, values))
-            for a in (*build.attributes, *build.properties)
+            for a in entries
             if a.value
         ]
         operands, types = (
             self.number(t, values) for t in (build.operands, build.types)
         )
-        made = _Built(build.name, operands, types, tuple(named))
+        spreads = any(entry.spread for entry in entries)
+        made = _Built(build.name, operands, types, tuple(named), spreads)
         values[build.variable] = self._node(made, self._constant(len(values)))
         return values[build.variable]
 
@@ -200,7 +227,7 @@ class Facts:
             return found
         owner = self._nodes[inner[0]][0] if head == "results" else None
         match primitive:
-            case "uncast":
+            case "uncast" | "visible":
                 return parts[0]
             case "==":
                 return self._equal(*parts)
@@ -240,7 +267,7 @@ class Facts:
                 return op.operands
             case "is_present":
                 return self.true
-            case "attribute":
+            case "attribute" if not op.spreads:
                 default = parts[2] if len(parts) > 2 else self._constant(None)
                 return dict(op.attributes).get(str(self._value(parts[1])), default)
         return None
@@ -260,7 +287,10 @@ def _is_order(items: Term) -> bool:
 
 
 def by_root(rules: Iterable[Rule]) -> dict[str, list[Rule]]:
-    """The folds and patterns for each root, as drivers try them. "" is any other op."""
+    """The folds and patterns for each root name, in the order that drivers try them.
+
+    The key "" stands for an op of any other name.
+    """
     tried = [rule for rule in rules if rule.role in ("fold", "pattern")]
     tried.sort(key=lambda r: (r.role == "pattern", -r.benefit, -len(r.match.ops)))
     found: dict[str, list[Rule]] = {root: [] for rule in tried for root in rule.roots}
@@ -269,3 +299,10 @@ def by_root(rules: Iterable[Rule]) -> dict[str, list[Rule]]:
         for root in rule.roots or found:
             found[root].append(rule)
     return found
+
+
+def _identity(callee: Builtin | Function | Native) -> object:
+    """What tells callees apart. Rules that come from the cache have copies of theirs."""
+    if isinstance(callee, Function) and callee.shared_name:
+        return callee.shared_name, callee.span.source.name
+    return (callee.name, callee.span) if isinstance(callee, Native) else callee

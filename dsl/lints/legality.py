@@ -1,10 +1,12 @@
-"""What a group says is legal, and rules that build an op which must then be stuck."""
+"""Reads which ops a group makes legal, and finds built illegal ops that nothing lowers."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
-from regraft.dsl.model.rules import Build, Program, Rule, RuleGroup
+from regraft.dsl.model.program import Program
+from regraft.dsl.model.rules import Action, At, Build, Define, Rule, RuleGroup
+from regraft.dsl.model.walking import blocks_of
 from regraft.runtime.support.diagnostics import Diagnostic, note
 
 
@@ -40,11 +42,13 @@ def check(group: RuleGroup, target: Target, program: Program) -> Iterator[Diagno
     if any(not rule.roots for rule in lowering):
         return
     lowered = {root for rule in lowering for root in rule.roots}
+    # An op that is built at another place may be inside a recursively legal op.
+    exempting = any(rule.settings.get("recursive") for rule in group.rules)
     for rule in group.rules:
         if rule.roots and all(target.is_always(r, legal=True) for r in rule.roots):
             continue
-        for build in rule.actions:
-            if not isinstance(build, Build) or build.name in lowered:
+        for build in _builds(rule.actions, elsewhere=not exempting):
+            if build.name in lowered:
                 continue
             verdict = target.rule_for(build.name)
             if verdict and target.is_always(build.name, legal=False):
@@ -56,3 +60,13 @@ def check(group: RuleGroup, target: Target, program: Program) -> Iterator[Diagno
                     (note("it is illegal by this rule", verdict.span.place),),
                     "unlowered-op",
                 )
+
+
+def _builds(actions: Sequence[Action], *, elsewhere: bool) -> Iterator[Build]:
+    """The ops built before the root, and with `elsewhere`, all the others too."""
+    for action in actions:
+        if isinstance(action, Build):
+            yield action
+        elif elsewhere or not isinstance(action, At | Define):
+            for block in blocks_of(action):
+                yield from _builds(block, elsewhere=elsewhere)

@@ -1,4 +1,4 @@
-"""Rules that never fire, because one that is tried first takes all that they match."""
+"""Finds rules that never fire, because an earlier rule matches all that they do."""
 
 from __future__ import annotations
 
@@ -8,12 +8,13 @@ from regraft.dsl.lints.facts import Facts, by_root
 from regraft.dsl.lints.legality import Target
 from regraft.dsl.model import terms
 from regraft.dsl.model.kinds import VALUE
-from regraft.dsl.model.rules import Build, Edit, Rule, RuleGroup, terms_of
+from regraft.dsl.model.rules import Bind, Build, Edit, Rule, RuleGroup
+from regraft.dsl.model.walking import all_actions, terms_of
 from regraft.runtime.support.diagnostics import Diagnostic, note
 
 
 def check(group: RuleGroup, target: Target, facts: Facts) -> Iterator[Diagnostic]:
-    # For each rule, the one that takes its place at each of its roots.
+    # For each rule, the earlier rule that fires instead of it at each of its roots.
     beaten: dict[Rule, list[Rule]] = {}
     for root, rules in by_root(group.rules).items():
         decisive: list[Rule] = []
@@ -34,20 +35,29 @@ def _covers(facts: Facts, general: Rule, special: Rule) -> bool:
 
 
 def _is_decisive(rule: Rule, target: Target) -> bool:
-    """Whether a match of `rule` is the end of its root. A rollback may undo one."""
+    """Whether no other rule gets to try the root once `rule` has matched it.
+
+    That is not sure if the rule may fail after its match. Nor is it in a lowering if the
+    rule builds or copies an op that may be illegal, since the rewrite may be rolled back.
+    """
+    if rule.undoes:
+        return False
     if rule.role == "fold":
         results = rule.result and terms.elements(rule.result)
         return bool(results) and all(item.kind == VALUE for item in results or ())
-    built = [action.name for action in rule.actions if isinstance(action, Build)]
-    if target.is_lowering and not all(target.is_always(n, legal=True) for n in built):
-        return False
+    for action in all_actions(rule.actions) if target.is_lowering else ():
+        if isinstance(action, Build) and not target.is_always(action.name, legal=True):
+            return False
+        if isinstance(action, Bind) and terms.is_edit(action.value):
+            return False
     return removes_root(rule)
 
 
 def removes_root(rule: Rule) -> bool:
+    """Whether `rule` always does. An edit inside a branch or a loop does not count."""
     return any(
         isinstance(action, Edit)
-        and action.verb in ("erase", "replace")
+        and action.facts.effect == "removes"
         and action.arguments[0] is rule.parameters[0]
         for action in rule.actions
     )
@@ -56,7 +66,7 @@ def removes_root(rule: Rule) -> bool:
 def _effect(facts: Facts, rule: Rule) -> list[object]:
     values = dict(facts.forms(rule)[0].values)
     effect: list[object] = [rule.result and facts.number(rule.result, values)]
-    for action in rule.actions:
+    for action in all_actions(rule.actions):
         if isinstance(action, Build):
             effect.append(facts.built(action, values))
         else:
@@ -69,6 +79,7 @@ def _warning(facts: Facts, rule: Rule, winner: Rule) -> Diagnostic:
     if (
         (rule.role, rule.benefit, rule.roots)
         == (winner.role, winner.benefit, winner.roots)
+        and not rule.undoes
         and _covers(facts, rule, winner)
         and _effect(facts, rule) != _effect(facts, winner)
     ):

@@ -1,30 +1,26 @@
 """Checked rules, as plain data.
 
-A rule is held twice over. `Match` says what must hold, in no particular order, as the
-author wrote it. `steps` is one order in which to find that out, followed by all else that
-can fail. `actions` then edit, and cannot fail unless a native does.
+A rule holds its match in two forms. `Match` says what must hold, in no particular order,
+as the author wrote it. `steps` put those conditions in an order in which they can run, and
+add what else can fail and is known before the edits. `actions` then edit the IR.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Literal
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal
 
+from regraft.dsl.model.edits import VERBS, Verb
 from regraft.dsl.model.kinds import Kind
-from regraft.dsl.model.terms import Call, Term, Var, subterms
-from regraft.dsl.opdefs.definitions import OpDef
-from regraft.dsl.syntax.tree import File, Span
-from regraft.runtime.support.diagnostics import Diagnostic, Source
-
-if TYPE_CHECKING:
-    from regraft.dsl.model.tests import RuleTest
-    from regraft.dsl.model.transforms import Transform
+from regraft.dsl.model.terms import Term, Var
+from regraft.dsl.syntax.tree import Span
+from regraft.runtime.functions.support import Use
 
 
 @dataclass(frozen=True)
 class Bind:
-    """`variable` is `value`. `text` words it, for when the value does not apply."""
+    """Gives `variable` a `value`. If that fails, `text` tells the user what it was."""
 
     variable: Var
     value: Term
@@ -49,7 +45,7 @@ class Test:
 
 @dataclass(frozen=True)
 class Search:
-    """What follows holds for some `variable` among `items`."""
+    """Tries the steps that follow with `variable` as each of `items`, until they pass."""
 
     variable: Var
     items: Term
@@ -59,7 +55,7 @@ class Search:
 
 @dataclass(frozen=True)
 class Same:
-    """`actual`, which `text` names, is `pattern`. That binds the pattern's variables."""
+    """`actual` must equal `pattern`, whose variables this binds. `text` names `actual`."""
 
     pattern: Term
     actual: Term
@@ -74,11 +70,15 @@ Condition = Step | Same
 
 @dataclass(frozen=True)
 class NamedAttribute:
-    """In a match, `value` is None for `not name`. An `optional` one may be absent."""
+    """In a match, `value` is None for `not name`. An `optional` one may be absent.
+
+    The `value` of a `spread` one is a whole mapping of names to attributes.
+    """
 
     name: str
     value: Term | None
     optional: bool = False
+    spread: bool = False
 
 
 @dataclass(frozen=True)
@@ -109,7 +109,7 @@ class MatchedOp:
 
 @dataclass(frozen=True)
 class Match:
-    """`conditions` spell out the parts of `ops`, and add the author's own."""
+    """The matched `ops`, and the `conditions` that come of their parts and of guards."""
 
     ops: tuple[MatchedOp, ...] = ()
     conditions: tuple[Condition, ...] = ()
@@ -117,6 +117,8 @@ class Match:
 
 @dataclass(frozen=True)
 class Build:
+    """Builds an op at the insertion point, and calls it `variable`."""
+
     variable: Var
     name: str
     operands: Term
@@ -137,8 +139,64 @@ class Edit:
     span: Span
     variable: Var | None = None
 
+    def __post_init__(self) -> None:
+        assert self.verb in VERBS, f"'{self.verb}' is not in the table"
 
-Action = Build | Edit | Bind
+    @property
+    def facts(self) -> Verb:
+        return VERBS[self.verb]
+
+
+@dataclass(frozen=True)
+class Assign:
+    """Gives a mutable variable a value, or with `appends`, adds one to its list."""
+
+    variable: Var
+    value: Term
+    span: Span
+    appends: bool = False
+
+
+@dataclass(frozen=True)
+class Choice:
+    condition: Term
+    then: tuple[Action, ...]
+    otherwise: tuple[Action, ...]
+    span: Span
+
+
+@dataclass(frozen=True)
+class ForEach:
+    variable: Var
+    items: Term
+    body: tuple[Action, ...]
+    span: Span
+
+
+@dataclass(frozen=True)
+class At:
+    """`body` builds its ops beside the op `anchor`, or at one end of that block."""
+
+    place: Literal["before", "after", "start", "end"]
+    anchor: Term
+    body: tuple[Action, ...]
+    span: Span
+
+
+@dataclass(frozen=True)
+class Define:
+    """Makes `variable` a function, for a `Rewrite` that calls itself."""
+
+    variable: Var
+    parameters: tuple[Var, ...]
+    body: tuple[Action, ...]
+    result: Term | None
+    span: Span
+    doc: str = ""
+
+
+Action = Build | Edit | Bind | Test | Assign | Choice | ForEach | At | Define
+"""If a `Test` or a term fails among the actions, all of the rule's edits are undone."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -153,10 +211,17 @@ class Native:
     code: Span | None = None
     total: bool = True
 
+    @property
+    def rewriter(self) -> Use:
+        return "edits" if self.kind == "rewrite" else "asks"
 
-@dataclass(frozen=True, eq=False)
+
+@dataclass(eq=False, repr=False)
 class Function:
-    """A `Function`, or with no `result`, a constraint that is asked whether it holds."""
+    """A `Function`, or with no `result`, a constraint that is asked whether it holds.
+
+    A `recursive` one is called from its own steps, so the checker fills those in last.
+    """
 
     name: str
     parameters: tuple[Var, ...]
@@ -165,6 +230,14 @@ class Function:
     total: bool
     span: Span
     doc: str = ""
+    recursive: bool = False
+    # For a helper at the top of a file, a name for this form of it. Otherwise empty.
+    shared_name: str = ""
+
+    @property
+    def rewriter(self) -> Use:
+        """Nothing, as far as its own name shows. What it calls may ask the rewriter."""
+        return "nothing"
 
 
 Role = Literal[
@@ -181,10 +254,11 @@ Role = Literal[
 
 @dataclass(frozen=True, eq=False)
 class Rule:
-    """The first parameter of a pattern or a fold is its root.
+    """A rule of any role. The first parameter of a pattern or a fold is its root.
 
     `result` is what the rule's method gives, such as a fold's list of replacements.
     `settings` are more attributes of its class, such as a materializer's dialect.
+    A rule that `undoes` can still fail once its actions have begun.
     """
 
     role: Role
@@ -199,6 +273,7 @@ class Rule:
     benefit: int = 0
     recursion: bool = False
     settings: Mapping[str, bool | str | tuple[str, ...]] = field(default_factory=dict)
+    undoes: bool = False
 
     @property
     def roots(self) -> tuple[str, ...]:
@@ -208,97 +283,8 @@ class Rule:
 
 @dataclass(frozen=True)
 class RuleGroup:
-    """`rules` include those of the groups that it uses. The default group has no name."""
+    """A group's rules, with those of the groups that it uses. The default has no name."""
 
     name: str
     rules: tuple[Rule, ...]
     doc: str = ""
-
-
-@dataclass(frozen=True)
-class Program:
-    """A rule file and all that it includes.
-
-    `files` were read, and `absent` were looked for. `labels` name each source in a way
-    that does not depend on the folder that the compiler ran in. `written` has the rules
-    of all groups in the order of the text.
-    """
-
-    source: Source
-    groups: tuple[RuleGroup, ...]
-    materializers: tuple[Rule, ...]
-    transforms: tuple[Transform, ...]
-    definitions: Mapping[str, OpDef]
-    diagnostics: tuple[Diagnostic, ...]
-    files: tuple[str, ...]
-    absent: tuple[str, ...]
-    labels: Mapping[Source, str]
-    cacheable: bool
-    trees: Mapping[Source, File]
-    tests: tuple[RuleTest, ...] = ()
-    written: tuple[Rule, ...] = ()
-    semantics: Mapping[str, Rule] = field(default_factory=dict)
-
-    @property
-    def failed(self) -> bool:
-        return any(found.severity == "error" for found in self.diagnostics)
-
-    @property
-    def rules(self) -> list[Rule]:
-        """The rules of every group, each once."""
-        return list(dict.fromkeys(r for group in self.groups for r in group.rules))
-
-
-def terms_of(part: Condition | Action) -> list[Term]:
-    """The terms that a condition or an action reads."""
-    match part:
-        case Bind(value=term) | Test(condition=term) | Search(items=term):
-            return [term]
-        case Same():
-            return [part.actual, part.pattern]
-        case Edit():
-            return list(part.arguments)
-        case Build():
-            named = (*part.properties, *part.attributes)
-            values = [entry.value for entry in named if entry.value is not None]
-            return [part.operands, part.types, *values, part.regions, part.successors]
-
-
-def parts_of(rules: Iterable[Rule]) -> Iterator[Term]:
-    """Every term in `rules`, and in the functions that they call."""
-    pending: list[Rule | Function] = list(rules)
-    seen = set(pending)
-    while pending:
-        owner = pending.pop()
-        actions = owner.actions if isinstance(owner, Rule) else ()
-        whole = [term for part in (*owner.steps, *actions) for term in terms_of(part)]
-        for term in (*whole, *filter(None, [owner.result])):
-            for part in subterms(term):
-                yield part
-                if isinstance(part, Call) and isinstance(part.callee, Function):
-                    if part.callee not in seen:
-                        seen.add(part.callee)
-                        pending.append(part.callee)
-
-
-def rebuild_action(action: Action, change: Callable[[Term], Term]) -> Action:
-    """`action` with `change` applied to each of its terms."""
-
-    def entries(named: tuple[NamedAttribute, ...]) -> tuple[NamedAttribute, ...]:
-        return tuple(replace(n, value=change(n.value)) for n in named if n.value)
-
-    match action:
-        case Bind():
-            return replace(action, value=change(action.value))
-        case Edit():
-            return replace(action, arguments=tuple(map(change, action.arguments)))
-        case Build():
-            return replace(
-                action,
-                operands=change(action.operands),
-                types=change(action.types),
-                properties=entries(action.properties),
-                attributes=entries(action.attributes),
-                regions=change(action.regions),
-                successors=change(action.successors),
-            )

@@ -1,20 +1,6 @@
-"""Checked expressions. A term is typed, and evaluating it never edits the IR.
+"""Checked expressions. A term is typed, and only one that `is_edit` changes the IR.
 
-`Apply` names a primitive:
-
-    name, dialect, operands, results, regions, successors (op)
-    attribute (op, name[, default])                       absent if there is neither
-    split (op, "operands" | "results", arities, equally)  its groups, absent if ill-formed
-    producer, position, users, type (value)               of a result, `producer` is its op
-    types (values), ops_in (region), both_orders (values)
-    list (items), concat (lists), len, slice (list, start, stop)
-    item (list, index)                                    an earlier test shows it is there
-    only (list), join (lists or strings)                  these two can fail
-    is_present, among (x, choices), if (condition, then, otherwise)
-    and, or, not, negate, ~, + - * & | ^, == != < <= > >=
-    find_materializer (dialect, attribute, type)          fails if none accepts
-    segment_sizes (lengths), empty_region ()
-    converted_types (values or types), uncast (value), types_legal (op)
+`primitives.py` lists what an `Apply` can name.
 """
 
 from __future__ import annotations
@@ -33,24 +19,40 @@ from regraft.dsl.model.kinds import (
     VALUES,
     Kind,
     list_of,
+    tuple_of,
 )
+from regraft.dsl.model.primitives import PRIMITIVES, Primitive
 from regraft.dsl.syntax.tree import Span
 from regraft.runtime.functions.registry import Builtin
 
 if TYPE_CHECKING:
     from regraft.dsl.model.rules import Function, Native
 
-_FALLIBLE = frozenset({"only", "join", "find_materializer"})
+
+# The built-in functions that only arrange what they are given, whatever that is.
+_ON_ANY_LIST = frozenset(
+    ["at", "present", "len", "reverse", "zip", "enumerate", "flatten", "permute"]
+)
 
 
 @dataclass(eq=False)
 class Var:
-    """A variable. `named` says that the author chose `name`; otherwise it is a hint."""
+    """A variable. `named` says that the author chose `name`; otherwise it is a hint.
+
+    One with `parts` is a tuple that is taken apart into those variables as it is bound.
+    """
 
     name: str
     kind: Kind
     span: Span
     named: bool = False
+    mutable: bool = False
+    parts: tuple[Var, ...] = ()
+
+    @property
+    def leaves(self) -> list[Var]:
+        """The variables that get a value when this one does."""
+        return [leaf for part in self.parts for leaf in part.leaves] or [self]
 
 
 @dataclass(frozen=True)
@@ -67,10 +69,20 @@ class Apply:
     arguments: tuple[Term, ...]
     kind: Kind
 
+    def __post_init__(self) -> None:
+        assert self.primitive in PRIMITIVES, f"'{self.primitive}' is not in the table"
+
+    @property
+    def facts(self) -> Primitive:
+        return PRIMITIVES[self.primitive]
+
 
 @dataclass(frozen=True)
 class Call:
-    """A native with results gives a tuple of them, which is absent if it fails."""
+    """A call of a function.
+
+    A native with results gives a tuple of them, which is absent if the native fails.
+    """
 
     callee: Builtin | Function | Native
     arguments: tuple[Term, ...]
@@ -79,7 +91,7 @@ class Call:
 
 @dataclass(frozen=True)
 class Comprehension:
-    """Its arguments are the element, the items and the condition."""
+    """`[element for variable in items if condition]`, with those three as arguments."""
 
     variable: Var
     arguments: tuple[Term, ...]
@@ -87,6 +99,9 @@ class Comprehension:
 
 
 Term = Var | Const | Apply | Call | Comprehension
+
+READ = "found"
+"""The name of a variable that only keeps a read of the IR ahead of a later edit."""
 
 TRUE = Const(True, BOOL)
 NONE = Const(None, ANY)
@@ -109,13 +124,18 @@ def size(term: Term) -> int:
 def variables(*terms: Term) -> list[Var]:
     """The variables that `terms` read, each once."""
     parts = [part for term in terms for part in subterms(term)]
-    local = {part.variable for part in parts if isinstance(part, Comprehension)}
+    local = {
+        v for p in parts if isinstance(p, Comprehension) for v in p.variable.leaves
+    }
     found = (part for part in parts if isinstance(part, Var) and part not in local)
     return list(dict.fromkeys(found))
 
 
 def rebuild(term: Term, change: Callable[[Term], Term | None]) -> Term:
-    """`term` with each outermost part for which `change` gives something replaced."""
+    """A copy of `term` in which `change` may replace any part.
+
+    Where `change` gives None, the part stays and its arguments are visited.
+    """
     changed = change(term)
     if changed is not None:
         return changed
@@ -131,7 +151,7 @@ def substitute(term: Term, values: dict[Var, Term]) -> Term:
 def can_fail(term: Term) -> bool:
     """Whether `term` might not apply."""
     return any(
-        (isinstance(part, Apply) and part.primitive in _FALLIBLE)
+        (isinstance(part, Apply) and part.facts.can_fail)
         or (isinstance(part, Call) and not part.callee.total)
         for part in subterms(term)
     )
@@ -152,6 +172,23 @@ def test(primitive: str, *arguments: Term) -> Apply:
 def checked(function: str, kind: Kind, *arguments: Term) -> Call:
     """A call of one of the runtime's operators that can fail."""
     return Call(Builtin(function, function, (), str(kind), False, ""), arguments, kind)
+
+
+def editing(function: str, kind: Kind, *arguments: Term, total: bool = False) -> Call:
+    """A call of one of the runtime's functions that carry out a statement."""
+    callee = Builtin(function, function, (), str(kind), total, "", rewriter="edits")
+    return Call(callee, arguments, kind)
+
+
+def make_tuple(*parts: Term) -> Apply:
+    return Apply("tuple", parts, tuple_of(*(part.kind.plain for part in parts)))
+
+
+def part_of(whole: Term, index: int) -> Term:
+    """A part of a tuple."""
+    if isinstance(whole, Apply) and whole.primitive == "tuple":
+        return whole.arguments[index]
+    return Apply("item", (whole, integer(index)), whole.kind.parts[index])
 
 
 def present(term: Term) -> Term:
@@ -228,3 +265,44 @@ def result_owner(term: Term) -> Term | None:
         case Call(Builtin(python="present"), (inner,)):
             return result_owner(inner)
     return None
+
+
+def is_volatile(term: Term) -> bool:
+    """Whether an edit may change the value of `term`. That goes for every call."""
+    return any(
+        isinstance(part, Call) or (isinstance(part, Apply) and part.facts.volatile)
+        for part in subterms(term)
+    )
+
+
+def only(items: Term) -> Term:
+    """The one item of `items`."""
+    written = elements(items)
+    if written is not None and len(written) == 1:
+        return written[0]
+    return Apply("only", (items,), items.kind.element or ANY)
+
+
+def is_edit(term: Term) -> bool:
+    """Whether `term` itself edits the IR. Only a `Bind` among actions has such a value."""
+    if isinstance(term, Call):
+        return term.callee.rewriter == "edits"
+    return isinstance(term, Apply) and term.primitive == "invoke"
+
+
+def reads_ir(term: Term) -> bool:
+    """Whether an edit may change the value of `term`, given its variables.
+
+    This is narrower than `is_volatile`, which counts a call on mere numbers too.
+    """
+    for part in subterms(term):
+        if isinstance(part, Apply) and part.facts.volatile:
+            return True
+        if isinstance(part, Call):
+            if isinstance(part.callee, Builtin) and part.callee.name in _ON_ANY_LIST:
+                continue
+            if part.callee.rewriter != "nothing" or any(
+                argument.kind.holds_ir for argument in part.arguments
+            ):
+                return True
+    return False

@@ -6,8 +6,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from regraft.dsl.model.kinds import Kind
-from regraft.dsl.model.rules import Bind, Function, Native, Test, terms_of
+from regraft.dsl.model.rules import Bind, Function, Native, Test
 from regraft.dsl.model.terms import Call, Term, Var, subterms
+from regraft.dsl.model.walking import terms_of
 from regraft.dsl.syntax.tree import Span
 
 Keywords = tuple[tuple[str, Term], ...]

@@ -12,13 +12,17 @@ import sys
 import traceback
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 
 from xdsl import irdl, traits
 from xdsl.dialects import get_all_dialects
 from xdsl.ir import Attribute as XdslAttribute, Dialect, Operation, TypeAttribute
 
 from regraft.dsl.opdefs.definitions import Arity, AttributeDef, Group, Imported, OpDef
+from regraft.dsl.opdefs.xdsl_enums import enum_of, held_by
+from regraft.runtime.bridges.xdsl.trust import is_shared
 from regraft.runtime.ir.attributes import Attribute
+from regraft.runtime.ir.known_ops import known_op
 from regraft.runtime.ir.types import Type
 from regraft.runtime.support.diagnostics import (
     Diagnostic,
@@ -40,6 +44,10 @@ _TRAITS: dict[str, type[traits.OpTrait]] = {
     "isolated": traits.IsolatedFromAbove,
 }
 
+# Where xDSL's version of an op has other traits than the original in MLIR or CIRCT.
+_NOT_PURE = ("acc.", "smt.exists", "smt.forall")
+_NOT_ISOLATED = ("transform.sequence",)
+
 
 def import_dialect(name: str, quoted: bool, place: Place) -> Imported:
     """The ops of xDSL's dialect `name`, or if `quoted`, of the one at `module:Name`."""
@@ -47,11 +55,13 @@ def import_dialect(name: str, quoted: bool, place: Place) -> Imported:
     classes = list(dialect.operations)
     ops = tuple(_define(op) for op in classes if issubclass(op, irdl.IRDLOperation))
     modules += [base.__module__ for op in classes for base in op.__mro__]
+    held = [a.enum for op in ops for a in op.attributes]
+    enums = dict.fromkeys(filter(None, [*held, *map(enum_of, dialect.attributes)]))
+    named = frozenset(name for op in ops for name in op.named_traits)
+    files = dict.fromkeys(filter(None, map(_file_of, modules)))
     if quoted and not _file_of(modules[0]):
-        return Imported(ops)
-    return Imported(
-        ops, files=tuple(dict.fromkeys(filter(None, map(_file_of, modules))))
-    )
+        files = {}
+    return Imported(ops, (), tuple(files), tuple(enums), named)
 
 
 def _file_of(module: str) -> str | None:
@@ -108,7 +118,7 @@ def _origin(error: BaseException) -> list[Diagnostic]:
 def _define(op: type[irdl.IRDLOperation]) -> OpDef:
     definition = op.get_irdl_definition()
     segments = {
-        option.attribute_name
+        option.attribute_name: option.as_property
         for option in definition.options
         if isinstance(option, irdl.AttrSizedSegments)
     }
@@ -118,12 +128,19 @@ def _define(op: type[irdl.IRDLOperation]) -> OpDef:
         Group(name, _arity(result), _result_type(result, definition, ours))
         for name, result in definition.results
     )
+    # In MLIR's own dialects every declared attribute is a property, whatever xDSL says.
+    is_mlirs = is_shared(op.name)
+    attributes = tuple(
+        _attribute(op.name, name, item, is_mlirs or name in definition.properties)
+        for name, item in declared.items()
+        if name not in segments
+    )
     file = _file_of(op.__module__)
-    return OpDef(
+    defined = OpDef(
         op.name,
         _groups(definition.operands),
         results,
-        tuple(_attribute(n, item) for n, item in declared.items() if n not in segments),
+        attributes,
         _groups(definition.regions),
         _groups(definition.successors),
         ours,
@@ -131,6 +148,22 @@ def _define(op: type[irdl.IRDLOperation]) -> OpDef:
         result_segments="resultSegmentSizes" in segments,
         summary=" ".join(inspect.cleandoc(op.__doc__ or "").split("\n\n")[0].split()),
         place=Place(file, getattr(op, "__firstlineno__", 0)) if file else None,
+        segments_are_properties=is_mlirs or all(segments.values()),
+        # xDSL gives MLIR's ops only some of their traits, so those come from std/ alone.
+        named_traits=frozenset() if is_mlirs else _trait_names(op),
+    )
+    if not defined.constant_attribute:
+        return replace(defined, traits=ours - {"constant"})
+    return defined
+
+
+def _trait_names(op: type[Operation]) -> frozenset[str]:
+    """The names of the classes of the op's traits, and of the traits that those extend."""
+    classes = {base for trait in op.traits for base in type(trait).__mro__}
+    return frozenset(
+        base.__name__
+        for base in classes - {traits.OpTrait}
+        if issubclass(base, traits.OpTrait) and base.__name__.isascii()
     )
 
 
@@ -144,10 +177,15 @@ def _arity(part: object) -> Arity:
     return "variadic" if isinstance(part, irdl.VariadicDef) else "single"
 
 
-def _attribute(name: str, declared: irdl.AttrOrPropDef) -> AttributeDef:
+def _attribute(
+    op: str, name: str, declared: irdl.AttrOrPropDef, is_property: bool
+) -> AttributeDef:
     value = declared.default_value
     optional = value is not None or isinstance(declared, irdl.OptionalDef)
-    return AttributeDef(name, optional, None if value is None else _converted(value))
+    default = None if value is None else _converted(value)
+    return AttributeDef(
+        name, optional, default, is_property, *held_by(op, name, declared.constr)
+    )
 
 
 def _converted(value: XdslAttribute) -> Attribute | None:
@@ -161,13 +199,18 @@ def _traits(op: type[Operation], definition: irdl.OpDef) -> frozenset[str]:
     found = {name for name, trait in _TRAITS.items() if op.has_trait(trait)}
     harmless = (traits.NoMemoryEffect, traits.RecursiveMemoryEffect)
     effects = [trait for trait in op.traits if isinstance(trait, traits.MemoryEffect)]
-    if not all(isinstance(effect, harmless) for effect in effects):
+    has_effects = not all(isinstance(effect, harmless) for effect in effects)
+    if has_effects or op.name.startswith(_NOT_PURE):
         found -= {"pure", "recursively_pure"}
+    known = known_op(op.name)
+    if known.isolated:
+        found.add("isolated")
+    if known.graph_regions:
+        found.add("graph_regions")
+    if op.name in _NOT_ISOLATED:
+        found.discard("isolated")
     if "recursively_pure" in found:
         found.discard("pure")
-    has_value = "value" in definition.properties or "value" in definition.attributes
-    if not has_value or len(definition.results) != 1:
-        found.discard("constant")
     if definition.operands and definition.results:
         parts: Sequence[tuple[str, irdl.OperandDef | irdl.ResultDef]]
         parts = [*definition.operands, *definition.results]
@@ -199,10 +242,10 @@ def _single(constraint: irdl.RangeConstraint) -> irdl.AttrConstraint | None:
 def _result_type(
     result: irdl.ResultDef, definition: irdl.OpDef, ours: frozenset[str]
 ) -> Type | str | None:
-    """The one type that the result can have, or the part whose type it shares."""
+    """The result's only possible type, or the name of the part whose type it shares."""
     constraint = result.constr
     single = _single(constraint)
-    # Some of xDSL's constraints assert that they can infer, when asked whether they can.
+    # Some of xDSL's constraints fail an assertion when asked whether they can infer.
     with suppress(RegraftError, AssertionError):
         if single is not None and single.can_infer(set()):
             only = single.infer(irdl.InferenceContext())
@@ -214,7 +257,7 @@ def _result_type(
         if _variable(operand.constr) == variable and _arity(operand) == _arity(result):
             return name
     if "constant" in ours:
-        value = {**definition.properties, **definition.attributes}["value"]
-        if variable in value.constr.variables():
+        value = {**definition.properties, **definition.attributes}.get("value")
+        if value is not None and variable in value.constr.variables():
             return "value"
     return None

@@ -21,20 +21,11 @@ from regraft.dsl.model.rules import (
     Search,
     Step,
     Test,
-    terms_of,
 )
 from regraft.dsl.model.terms import Apply, Comprehension, Const, Term, Var
+from regraft.dsl.model.walking import terms_of
 from regraft.dsl.opdefs.definitions import OpDef
-
-
-def excerpt(text: str, limit: int = 72) -> str:
-    """Source text on one line, short enough for a message."""
-    line = " ".join(text[: limit * 8].split())
-    return line if len(line) <= limit else line[: limit - 3] + "..."
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number} {noun}{'' if number == 1 else 's'}"
+from regraft.dsl.wording import excerpt
 
 
 class Scheduler:
@@ -218,12 +209,14 @@ class Scheduler:
             some = terms.test(">=", size, terms.integer(1))
             self._test(Test(some, f"{text}: there is one at least", span, size, True))
             value = terms.item(actual, 0)
-        value = self._seen(value)
-        self.steps.append(Bind(variable, terms.producer(value), text, span))
+        producer, value = self._producer(value, op, same)
+        self.steps.append(Bind(variable, producer, text, span))
         self.bound.add(variable)
         found = terms.test("is_present", variable)
         if op.names:
             found = terms.test("and", found, terms.has_name(variable, op.names))
+        elif self._through_casts:
+            found = terms.test("and", found, _is_not_our_cast(variable, value))
         source = op.label if op.names else "an op"
         self._test(Test(found, f"{text} comes from {source}", op.span, value, True))
         match same.pattern:
@@ -236,6 +229,27 @@ class Scheduler:
                     self._test(Test(right, words, span, position, True))
             case _:
                 self._defer(replace(same, actual=actual))
+
+    def _producer(self, value: Term, op: MatchedOp, same: Same) -> tuple[Term, Term]:
+        """The producer of `value` that is to match `op`, and which of its results that is.
+
+        `op<>` and `constant(...)` do not say whether they expect converted types, so they
+        pass no cast. A constant that is named may be the original or what that became, so
+        the original is tried first.
+        """
+        if not self._through_casts or not op.names or op.is_constant:
+            return terms.producer(value), value
+        visible = Apply("visible", (value,), VALUE)
+        known = [self._definitions.get(name) for name in op.names]
+        if op.operands or all(d and "constant" not in d.traits for d in known):
+            return terms.producer(visible), visible
+        near = Var("producer", op.variable.kind, same.span)
+        self.steps.append(Bind(near, terms.producer(value), same.text, same.span))
+        there = terms.test("is_present", near)
+        fits = terms.test("and", there, terms.has_name(near, op.names))
+        behind = terms.producer(visible)
+        producer = Apply("if", (fits, near, behind), behind.kind)
+        return producer, Apply("if", (fits, value, visible), VALUE)
 
     def _has_one_result(self, op: MatchedOp) -> bool:
         known = [self._definitions.get(name) for name in op.names]
@@ -260,3 +274,10 @@ class Scheduler:
             self._run(Search(op.variable, users, text, op.span))
             return True
         return False
+
+
+def _is_not_our_cast(op: Var, result: Term) -> Term:
+    """A test that keeps `op<>` from matching a cast that the driver built."""
+    cast = terms.has_name(op, ("builtin.unrealized_conversion_cast",))
+    own = terms.test("==", Apply("uncast", (result,), VALUE), result)
+    return terms.test("or", terms.test("not", cast), own)

@@ -10,7 +10,7 @@ import z3
 
 from regraft.dsl.prover import floats
 from regraft.dsl.prover.attributes import as_flags, as_number
-from regraft.dsl.prover.graph import Node
+from regraft.dsl.prover.graph import OpNode
 from regraft.dsl.prover.logic import (
     Formula,
     Truth,
@@ -37,7 +37,7 @@ class Datum(NamedTuple):
 
     @property
     def pattern(self) -> Formula:
-        """Its bits, with some NaN's for a NaN whose own are left open."""
+        """The value's bits. A NaN whose bits are unspecified gets those of a fixed NaN."""
         if self.bits is not None:
             return self.bits
         payload = z3.BitVecVal(0, self.real.sbits() - 2)
@@ -62,7 +62,7 @@ _ROUNDED = {"addf": z3.fpAdd, "subf": z3.fpSub, "mulf": z3.fpMul, "divf": z3.fpD
 _MODES = (z3.RNE, z3.RTN, z3.RTP, z3.RTZ, z3.RNA)
 
 
-def flag(node: Node, name: str) -> Truth:
+def flag(node: OpNode, name: str) -> Truth:
     """Whether the op has an overflow or a fastmath flag."""
     slot = node.slot("overflowFlags" if name in ("nsw", "nuw") else "fastmath")
     flags = as_flags(slot.value)
@@ -70,14 +70,16 @@ def flag(node: Node, name: str) -> Truth:
 
 
 class Computation:
-    """One valid op on its operands. It is `undefined` where its behaviour is.
+    """One valid op applied to its operands.
 
-    `choose` gives a bit-vector, or with a width of 0 a condition, that the op is free to
-    pick as it likes.
+    `undefined` is the condition under which the op has undefined behaviour.
+
+    `choose` gives a bit-vector that the op is free to pick, or for a width of 0, a
+    boolean.
     """
 
     def __init__(
-        self, node: Node, given: list[Datum], choose: Callable[[int], Formula]
+        self, node: OpNode, given: list[Datum], choose: Callable[[int], Formula]
     ) -> None:
         self.undefined: Truth = False
         self._node, self._given, self._choose = node, given, choose
@@ -100,7 +102,7 @@ class Computation:
             self._poison.append(both(made, broken()))
 
     def _by_enum(self, name: str, options: list[Formula]) -> Formula:
-        """The option that an attribute numbers; if that is absent, the first."""
+        """The option at the index in attribute `name`, or the first if it is absent."""
         slot, found = self._node.slot(name), options[0]
         if number := as_number(slot.value):
             for index, option in enumerate(options[1:], 1):
@@ -141,7 +143,7 @@ class Computation:
         ]
 
     def _no_wrap(self, loses: Callable[[bool], Truth]) -> None:
-        """`loses` tells whether bits are lost, if they are read with a sign or without."""
+        """Applies the overflow flags. `loses(signed)` says whether bits are lost."""
         self._promise(flag(self._node, "nsw"), lambda: loses(True))
         self._promise(flag(self._node, "nuw"), lambda: loses(False))
 
@@ -178,7 +180,7 @@ class Computation:
     def _divide(self, a: Formula, b: Formula) -> Formula:
         name, signed = self._name, self._name.endswith("si")
         dividend, divisor = self._given
-        # Poison may stand for any number, and so for the one that traps.
+        # Poison may stand for any number, including the one that makes this trap.
         least = either(dividend.poison, a == 1 << (a.size() - 1))
         self.undefined = either(divisor.poison, b == 0, both(signed, least, b == -1))
         quotient = a / b if signed else z3.UDiv(a, b)
@@ -203,7 +205,7 @@ class Computation:
         self._keep_promises((*given, result))
         flips: Truth = False
         if (loose := flag(self._node, "nsz")) is not False:
-            # The sign of a zero operand shows only in a zero, or in a quotient by it.
+            # A zero operand's sign matters only if the result or the divisor is zero.
             zeros = [result, given[1]] if self._name == "divf" else [result]
             flips = both(loose, some(map(z3.fpIsZero, zeros)), self._choose(0))
             result = z3.If(flips, z3.fpNeg(result), result)
@@ -255,7 +257,7 @@ class Computation:
 
 
 def _select(condition: Datum, then: Datum, otherwise: Datum) -> Datum:
-    """The side that is not taken may be poison."""
+    """`arith.select`. Poison on the side that is not taken does not spread."""
     test = condition.bits == 1
     bits, real, poison = (
         None if a is None or b is None else pick(test, a, b)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
@@ -12,8 +13,9 @@ from regraft.dsl.prover.logic import Formula, Truth, Unmodelled, agree, both, ev
 from regraft.dsl.prover.paths import Path
 from regraft.dsl.prover.solver import Model, holds_in, value_in
 from regraft.runtime import functions as fn
-from regraft.runtime.ir.attributes import Attribute, DenseElementsAttr, OpaqueAttr
+from regraft.runtime.ir.attributes import Attribute, OpaqueAttr
 from regraft.runtime.ir.types import FloatType, ShapedType, Type
+from regraft.runtime.rewrite.rules import Undefined
 
 OVERFLOW, FASTMATH = "arith.overflow", "arith.fastmath"
 FLAG_NAMES = {
@@ -22,12 +24,36 @@ FLAG_NAMES = {
 }
 _IDENTITY_BITS = 16
 
+Guess: TypeAlias = Type | Attribute
+"""What an attribute is tried as: any number of a type, or one literal."""
+
+
+class Overlooked(Exception):
+    """A rule compared an attribute with `guess`, which no case has tried for it."""
+
+    def __init__(self, guess: Guess) -> None:
+        self.guess = guess
+
+
+@dataclass(eq=False)
+class UntriedType:
+    """The type of a guessed attribute, in the case that it is none of those `tried`."""
+
+    tried: frozenset[Guess]
+
+    def equals(self, path: Path, other: Type | UntriedType) -> Truth:
+        if isinstance(other, UntriedType):
+            return other is self or path.fresh()
+        return other not in self.tried and path.fresh()
+
 
 @dataclass(eq=False)
 class Number:
-    """An integer or a float, or of a shaped `type`, the one element that is followed.
+    """An integer or float attribute. For a shaped `type`, the prover follows one element.
 
-    `splat` is None until a rule asks. If it is false, `rest` stands for the other elements.
+    `splat` is None until a rule asks. If it is false, `rest` stands for the other
+    elements. That case also covers a resource and a `sparse<>`, whose elements no rule
+    can read. If the type was only a guess, `tried` holds all the guesses.
     """
 
     type: Type
@@ -35,6 +61,8 @@ class Number:
     real: Formula = None
     splat: bool | None = True
     rest: Formula = None
+    tried: frozenset[Guess] | None = None
+    seen_type: Type | UntriedType | None = None
 
     @classmethod
     def of_bits(cls, type: Type, bits: Formula) -> Number:
@@ -79,21 +107,45 @@ class Flags:
 
 @dataclass(eq=False)
 class Other:
-    """An attribute that is no number, no flags, and none that the rule spells out."""
+    """Any attribute that is neither flags nor one of the guesses in `tried`.
+
+    It may have one of `types`, as `"text" : i8` does. The type is chosen when a rule
+    first asks for it.
+    """
 
     identity: Formula
+    types: Sequence[Type | None]
+    tried: frozenset[Guess] | None = None
+    seen_type: Type | UntriedType | None = None
 
     @classmethod
-    def fresh(cls, path: Path) -> Other:
-        return cls(path.fresh(_IDENTITY_BITS))
+    def fresh(cls, path: Path, types: Sequence[Type]) -> Other:
+        return cls(path.fresh(_IDENTITY_BITS), [None, *types])
+
+    def settled_type(self, path: Path) -> Type | None:
+        self.types = [path.choose(self.types)]
+        return self.types[0]
 
     @staticmethod
-    def numbered(identity: int) -> Attribute:
-        return OpaqueAttr(f"#some.attribute<{identity}>")
+    def numbered(identity: int, type: Type | None = None) -> Attribute:
+        return OpaqueAttr(f"#some.attribute<{identity}>", type=type)
 
 
 Symbolic: TypeAlias = Number | Flags | Other
 Attr: TypeAlias = Attribute | Symbolic
+
+
+def type_seen(path: Path, attr: Number | Other) -> Type | UntriedType | None:
+    """The type that a rule finds when it asks `attr` for one.
+
+    No list of guesses holds every type, so one more case stands for all the others.
+    """
+    type = attr.type if isinstance(attr, Number) else attr.settled_type(path)
+    if type is None or attr.tried is None:
+        return type
+    if attr.seen_type is None:
+        attr.seen_type = path.choose((None, UntriedType(attr.tried))) or type
+    return attr.seen_type
 
 
 def as_number(attr: Attr | None) -> Number | None:
@@ -104,8 +156,8 @@ def as_number(attr: Attr | None) -> Number | None:
     if fn.is_int_attr(attr) or fn.is_float_attr(attr):
         width = fn.width(fn.scalar_type(attr.type))
         return Number.of_bits(attr.type, z3.BitVecVal(fn.bits(attr), width))
-    if isinstance(attr, DenseElementsAttr):
-        raise Unmodelled("a literal whose elements differ is not modelled")
+    if isinstance(attr.type, ShapedType):
+        raise Unmodelled("a shaped literal that is not a splat is not modelled")
     return None
 
 
@@ -114,14 +166,30 @@ def as_flags(attr: Attr | None) -> Flags | None:
         return attr
     if not isinstance(attr, OpaqueAttr) or (enum := fn.kind_of(attr)) not in FLAG_NAMES:
         return None
-    cases = fn.enum_cases(attr)
+    try:
+        cases = fn.enum_cases(attr)
+    except Undefined:
+        raise Unmodelled(f"the flags '{attr}' are not modelled") from None
     return Flags(enum, {name: name in cases for name in FLAG_NAMES[enum]})
 
 
+def guess_for(attr: Attr) -> Guess | None:
+    """The guess that covers `attr`. Flags and an `Other` need none, and get None."""
+    if isinstance(attr, Number):
+        return attr.type
+    if isinstance(attr, Other | Flags) or as_flags(attr):
+        return None
+    return attr.type if fn.is_int_attr(attr) or fn.is_float_attr(attr) else attr
+
+
 def same_attribute(path: Path, a: Attr, b: Attr) -> Truth:
-    """Whether two attributes are one, as `==` asks."""
+    """Whether two attributes are equal, as the rule language's `==` decides it."""
     if a is b or (isinstance(a, Attribute) and isinstance(b, Attribute)):
         return a is b
+    for guessed, other in ((a, b), (b, a)):
+        if isinstance(guessed, Number | Other) and guessed.tried is not None:
+            if (guess := guess_for(other)) and guess not in guessed.tried:
+                raise Overlooked(guess)
     if isinstance(a, Attribute):
         a, b = b, a
     if isinstance(a, Other):
@@ -130,9 +198,8 @@ def same_attribute(path: Path, a: Attr, b: Attr) -> Truth:
         flags = as_flags(b)
         if flags is None or flags.enum != a.enum:
             return False
-        # Flags in the IR are spelled as MLIR prints them, and compare by their text.
         if isinstance(b, Attribute) and b is not fn.with_cases(b, fn.enum_cases(b)):
-            return False
+            raise Unmodelled(f"'{b}' is not spelled as MLIR prints it")
         return every(agree(a.cases[name], flags.cases[name]) for name in a.cases)
     assert isinstance(a, Number)
     if isinstance(b, Flags | Other) or b.type is not a.type:
@@ -152,5 +219,7 @@ def attribute_in(model: Model, attr: Attr) -> Attribute:
             cases = [name for name, on in attr.cases.items() if holds_in(model, on)]
             return fn.enum_attr(attr.enum, cases)
         case Other():
-            return attr.numbered(value_in(model, attr.identity).as_long())
+            return attr.numbered(
+                value_in(model, attr.identity).as_long(), attr.types[0]
+            )
     return attr

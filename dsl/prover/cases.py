@@ -5,11 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from regraft.dsl.model.rules import Program, Rule
+from regraft.dsl.model.program import Program
+from regraft.dsl.model.rules import Rule
 from regraft.dsl.prover.arith import flag
-from regraft.dsl.prover.attributes import FLAG_NAMES, Number
+from regraft.dsl.prover.attributes import FLAG_NAMES, Guess, Overlooked
 from regraft.dsl.prover.confirming import confirm
 from regraft.dsl.prover.examples import Writer
+from regraft.dsl.prover.graph import nodes_behind
 from regraft.dsl.prover.logic import (
     TooHard,
     Truth,
@@ -31,8 +33,9 @@ from regraft.runtime.rewrite.rules import Undefined
 from regraft.runtime.rewrite.ruleset import RuleSet
 
 MAX_CASES = 20_000
-"""For one rule and one type of its root."""
+"""The most cases to try for one rule and one type of its root."""
 _EXPLAINED_CASES = 64
+_MOST_GUESSES = 32
 
 Compiler = Callable[[Program, Rule], RuleSet]
 """Gives the generated form of one rule, with the program's materializers."""
@@ -52,18 +55,27 @@ class _TimedOut(Exception):
 class Trial:
     def __init__(self, task: Task, solver: Solver, compiler: Compiler) -> None:
         self._task, self._solver, self._compiler = task, solver, compiler
-        self._found = Findings()
-        self._dead: list[Path] = []
-        # Other forms of a case that timed out would only do so too.
-        self._slow: set[tuple[str, ...]] = set()
+        self._learned: list[Guess] = []
 
     def run(self) -> Findings:
-        found = self._found
+        while len(self._learned) <= _MOST_GUESSES:
+            try:
+                return self._try_all()
+            except Overlooked as overlooked:
+                self._learned.append(overlooked.guess)
+        return Findings(reason="it compares an attribute with too many computed ones")
+
+    def _try_all(self) -> Findings:
+        found = self._found = Findings()
+        self._dead: list[Path] = []
+        # The kinds of case that timed out. More cases of those kinds would time out too.
+        self._slow: set[tuple[str, ...]] = set()
         for count, subject in enumerate(self._subjects()):
             if count == MAX_CASES:
                 found.reason = found.reason or f"it has more than {MAX_CASES:,} cases"
                 break
             self._try(subject)
+            found.guessed |= subject.path.guessed
             if found.counterexample:
                 break
         if not found.proved:
@@ -74,12 +86,16 @@ class Trial:
         return found
 
     def _subjects(self) -> Iterator[Subject]:
-        """Each must be tried before the next is asked for."""
+        """A subject for each case.
+
+        The caller must try each before it asks for the next, because the choices made in
+        one case decide which case comes next.
+        """
         program, rule, space, _ = self._task
         for like in space.shapes:
             path: Path | None = Path(self._solver)
             while path:
-                yield Subject(path, program, rule, space.elements, like)
+                yield Subject(path, program, rule, space.elements, like, self._learned)
                 path = path.following()
 
     def _try(self, subject: Subject) -> None:
@@ -105,7 +121,7 @@ class Trial:
         ]
 
     def _kind(self, subject: Subject) -> tuple[str, ...]:
-        """The case's widest type, and its ops."""
+        """What similar cases share: the widest type, and the names of the ops."""
         widest = max(reversed(self._types(subject)), key=fn.width)
         return str(widest), *sorted(node.name for node in subject.nodes)
 
@@ -117,24 +133,20 @@ class Trial:
 
     def _judge(self, rewriting: Rewriting, change: Change) -> None:
         subject, found = rewriting.subject, self._found
+        comparison, violation = _compare(subject, change)
         applies, names = subject.path.condition, set(map(str, self._types(subject)))
         if not names <= found.proved and self._solve(applies) is None:
             raise NoSuchCase
-        pairs = [
-            (old, new)
-            for old, new in zip(change.root.results, change.results, strict=True)
-            if new is not None and (old.uses != "none" or old.type is not new.type)
-        ]
-        comparison = Comparison(
-            Execution(subject.path), subject.nodes, change.built, pairs
-        )
         for test, reason in comparison.doubts(change.root):
             if self._solve(both(applies, test)) is not None:
                 found.reason = found.reason or reason
         meant = every(node.meant for node in change.built)
-        broken = both(applies, meant, comparison.violation())
+        broken = both(applies, meant, violation)
         if self._solve(broken, _guarded(subject)) is None:
             found.proved |= names
+        elif opaque := next((node for node in subject.nodes if node.opaque), None):
+            reason = f"'{opaque.name}' has no semantics for some of its values"
+            found.reason = found.reason or reason
         elif (
             comparison.fault
             and found.proved
@@ -176,7 +188,7 @@ class Trial:
             )
 
     def _plainest(self, broken: Truth, model: Model, comparison: Comparison) -> Model:
-        """A model with no more poison and flags than it takes."""
+        """A model of `broken` with as little poison and as few flags as possible."""
         flags = [name for names in FLAG_NAMES.values() for name in names]
         extras = [datum.poison for datum in comparison.run.inputs.values()]
         for node in comparison.before:
@@ -204,7 +216,30 @@ class Trial:
         return path.step
 
 
+def _compare(subject: Subject, change: Change) -> tuple[Comparison, Truth]:
+    """Compares the old ops with the new, and gives the condition for a wrong result."""
+
+    def attempt() -> tuple[Comparison, Truth]:
+        subject.recount_uses()
+        pairs = [
+            (old, new)
+            for old, new in zip(change.root.results, change.results, strict=True)
+            if new is not None and (old.uses != "none" or old.type is not new.type)
+        ]
+        made = Comparison(Execution(subject.path), subject.nodes, change.built, pairs)
+        return made, made.violation()
+
+    comparison, violation = attempt()
+    choosers = set(comparison.choosers()) - {change.root}
+    if not choosers:
+        return comparison, violation
+    # An op that is matched twice makes its free choices only once, so it matters which of
+    # the matched ops are the same op.
+    inner = [node for node in subject.nodes if node is not change.root]
+    subject.settle_sharing([n for n in inner if choosers & {*nodes_behind(n.results)}])
+    return attempt()
+
+
 def _guarded(subject: Subject) -> Guarded | None:
-    values = (node.slot("value").value for node in subject.nodes)
-    constants = [value.bits for value in values if isinstance(value, Number)]
+    constants = [node.number.bits for node in subject.nodes if node.number]
     return Guarded(subject.path.condition, constants) if constants else None

@@ -1,4 +1,4 @@
-"""Tries a counterexample on the generated rule, so that none is only the prover's fancy."""
+"""Runs the generated rule on a counterexample, to confirm that the fault is real."""
 
 from __future__ import annotations
 
@@ -9,15 +9,15 @@ import z3
 from regraft.dsl.prover.arith import Datum
 from regraft.dsl.prover.attributes import Attr, Number
 from regraft.dsl.prover.examples import Example, bits_in, spell
-from regraft.dsl.prover.graph import Edge, Node
+from regraft.dsl.prover.graph import Edge, OpNode
 from regraft.dsl.prover.logic import both, every, formula, negation
 from regraft.dsl.prover.refinement import Comparison, Execution
 from regraft.dsl.prover.rewriting import Rewriting
 from regraft.dsl.prover.solver import Model, holds_in
 from regraft.runtime import functions as fn
 from regraft.runtime.drivers.folding import apply_fold
+from regraft.runtime.ir import Operation
 from regraft.runtime.ir.attributes import Attribute, DenseElementsAttr
-from regraft.runtime.ir.core import Operation
 from regraft.runtime.ir.types import Type
 from regraft.runtime.rewrite.rewriter import Rewriter
 from regraft.runtime.rewrite.rules import Fold, Pattern
@@ -27,7 +27,10 @@ from regraft.runtime.text import parse_ir, print_ir
 
 
 def confirm(example: Example, rules: RuleSet, builder: Rewriting) -> list[str] | None:
-    """Lines with both results, if the one rule in `rules` really gets `example` wrong."""
+    """Lines that show the old and the new result, or None if the fault is not real.
+
+    `rules` holds just the rule that is being verified.
+    """
     before, after = (parse_ir(example.text).walk()[1] for _ in range(2))
     if not _fires(rules, after):
         return None
@@ -79,7 +82,7 @@ def given(bits: int | None, type: Type) -> Datum:
 
 def read(
     function: Operation, inputs: Sequence[Edge], builder: Rewriting, lane: int = 0
-) -> tuple[list[Node], list[Edge]]:
+) -> tuple[list[OpNode], list[Edge]]:
     """The ops of a function of one block, for one element, and what it returns."""
     block = function.regions[0].blocks[0]
     edges = dict(zip(block.arguments, inputs, strict=True))

@@ -1,6 +1,7 @@
 """Runs a rule's steps and terms as generated code does, but on symbolic values.
 
-What does not apply raises `Undefined` if that is certain, and else is a `Path.require`.
+An expression may be undefined, as a division by zero is. If it certainly is, `Undefined`
+is raised. If that depends on the inputs, the condition goes to `Path.require`.
 """
 
 from __future__ import annotations
@@ -12,7 +13,8 @@ from regraft.dsl.model.kinds import BOOL, FLOAT, INT
 from regraft.dsl.model.rules import Bind, Function, Native, Search, Step, Test
 from regraft.dsl.model.terms import Apply, Call, Comprehension, Const, Term, Var
 from regraft.dsl.prover import functions
-from regraft.dsl.prover.graph import Edge, Node
+from regraft.dsl.prover.attributes import Number, Other, type_seen
+from regraft.dsl.prover.graph import Edge, OpNode
 from regraft.dsl.prover.logic import Truth, Unmodelled, both, every, negation
 from regraft.dsl.prover.matching import Subject
 from regraft.runtime import generated
@@ -23,8 +25,11 @@ Scope = dict[Var, Any]
 
 _UNMODELLED = {
     "users": "it matches through the users of a value",
+    "unconnected": "nothing connects one of its ops to the root",
     "ops_in": "it looks into a region",
     "empty_region": "it builds a region",
+    "new_region": "it builds a region",
+    "tuple": "it computes a tuple",
     "split": "it matches an op with several groups of variable length",
 }
 
@@ -35,9 +40,13 @@ class Evaluator:
         self.path = subject.path
         self._functions = functions.Functions(subject.path, subject.identical)
         self._asking = 0
+        # Set once the rule builds or edits. After that, the matched ops may no longer
+        # show what the rule would read from the IR.
+        self.editing = False
+        self.changed: set[tuple[OpNode, str | None]] = set()
 
     def run(self, step: Step, scope: Scope) -> None:
-        """Go on only where `step` succeeds. A search is a case for each candidate."""
+        """Continues only where `step` succeeds. A search makes a case per candidate."""
         match step:
             case Bind(variable, Apply("producer", (value,))):
                 edge, optional = self.value(value, scope), bool(self._asking)
@@ -52,6 +61,10 @@ class Evaluator:
                 candidates = self.value(items, scope)
                 self.path.require(bool(candidates))
                 scope[variable] = self.path.choose(candidates)
+            case _:
+                raise Unmodelled(
+                    f"a step of kind '{type(step).__name__}' is not modelled"
+                )
 
     def _holds(self, steps: Sequence[Step], scope: Scope) -> bool:
         """Whether a constraint holds."""
@@ -61,7 +74,7 @@ class Evaluator:
                     self._holds(steps[index + 1 :], {**scope, step.variable: item})
                     for item in self.value(step.items, scope)
                 )
-            if isinstance(step, Bind):
+            if not isinstance(step, Test):
                 self.run(step, scope)
             elif not self.path.decide(self.value(step.condition, scope)):
                 return False
@@ -88,11 +101,11 @@ class Evaluator:
                 return self._connect(word == "and", parts, scope)
             case Apply("if"):
                 return self._conditional(term, scope)
-        given = [self.value(argument, scope) for argument in term.arguments]
-        if isinstance(term, Call):
-            return self._call(term.callee, given)
-        assert isinstance(term, Apply)
-        return self.primitive(term.primitive, given)
+            case Apply(name, arguments):
+                return self.primitive(name, [self.value(a, scope) for a in arguments])
+            case Call(callee, arguments):
+                return self._call(callee, [self.value(a, scope) for a in arguments])
+        raise Unmodelled(f"a term of kind '{type(term).__name__}' is not modelled")
 
     def _connect(self, is_and: bool, parts: Sequence[Term], scope: Scope) -> Truth:
         undecided: Truth = True
@@ -121,8 +134,12 @@ class Evaluator:
     def _call(self, callee: Builtin | Function | Native, given: list[Any]) -> Any:
         if isinstance(callee, Native):
             raise Unmodelled(f"'{callee.name}' is native")
+        if callee.rewriter != "nothing":
+            raise Unmodelled(f"'{callee.name}' is not modelled")
+        if isinstance(callee, Function) and callee.recursive:
+            raise Unmodelled(f"'{callee.name}' calls itself")
         if isinstance(callee, Builtin):
-            if given and isinstance(given[0], Edge | Node):
+            if given and isinstance(given[0], Edge | OpNode):
                 return self._ask_of_ir(callee, given)
             if callee.python == "types_of":
                 return self.primitive("types", given)
@@ -140,7 +157,7 @@ class Evaluator:
 
     def _ask_of_ir(self, callee: Builtin, given: list[Any]) -> Any:
         first = given[0]
-        values = first.results if isinstance(first, Node) else [first]
+        values = first.results if isinstance(first, OpNode) else [first]
         match callee.name:
             case "present":
                 return first
@@ -149,10 +166,12 @@ class Evaluator:
             case "operands" | "results":
                 return self.primitive(callee.name, given)
             case "has_attr" | "get_attr":
-                found = self.subject.attribute(first, given[1], None)
+                found = self.primitive("attribute", given)
                 self.path.require(callee.name == "has_attr" or found is not None)
                 return found if callee.name == "get_attr" else found is not None
             case "has_one_use" | "is_unused":
+                if self.editing:
+                    raise Unmodelled("it counts uses after it has begun to rewrite")
                 uses = [self.subject.uses(value) for value in values]
                 used = [count for count in uses if count != "none"]
                 return used == (["one"] if callee.name == "has_one_use" else [])
@@ -170,6 +189,10 @@ class Evaluator:
                 return op.name
             case "dialect", [op]:
                 return op.name.partition(".")[0]
+            case "operands", [op] if (op, None) in self.changed:
+                raise Unmodelled("it reads operands that it has changed")
+            case "attribute", [op, key, *_] if (op, key) in self.changed:
+                raise Unmodelled("it reads an attribute that it has set")
             case "operands" | "results", [op]:
                 return list(getattr(op, name))
             case "regions" | "successors", _:
@@ -178,13 +201,15 @@ class Evaluator:
                 return self.subject.attribute(op, key, default[0] if default else None)
             case "producer", [value]:
                 return self.subject.producer(value, (), optional=False)
-            case "position", [value]:
+            case "position", [value] if value.actual.node:
                 return value.actual.index
+            case "type", [Number() | Other() as attr]:
+                return type_seen(self.path, attr)
             case "type", [typed]:
                 return getattr(typed, "type", None)
             case "types", [values]:
                 return [value.type for value in values]
-            case "uncast", [value]:
+            case "uncast" | "visible", [value]:
                 return value
             case "both_orders", [pair]:
                 return [pair, pair[::-1]]
@@ -194,7 +219,7 @@ class Evaluator:
                 return [item for items in given for item in items]
             case "len", [items]:
                 return len(items)
-            case "item", [items, index]:
+            case "item", [items, int(index)]:
                 return items[index]
             case "slice", [items, start, stop] if functions.is_known([start, stop]):
                 return items[start:stop]

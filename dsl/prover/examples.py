@@ -1,4 +1,4 @@
-"""Counterexamples: a model of the solver's as a small function, and what it shows."""
+"""Turns a model from the solver into a counterexample: a small MLIR function."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from regraft.dsl.prover.arith import Datum
 from regraft.dsl.prover.attributes import Symbolic, attribute_in
-from regraft.dsl.prover.graph import Edge, Node, nodes_behind
+from regraft.dsl.prover.graph import Edge, OpNode, nodes_behind
 from regraft.dsl.prover.matching import Subject
 from regraft.dsl.prover.refinement import Execution
 from regraft.dsl.prover.rewriting import Change
@@ -19,10 +19,10 @@ from regraft.runtime.ir.types import I1, FunctionType, Type
 
 
 class Example(NamedTuple):
-    """`text` is a function whose last op but one is the root.
+    """A counterexample. `text` is a function whose second-to-last op is the root.
 
-    `arguments` are the bits that it is called with, or None for poison. `lines` name
-    those, and the attributes.
+    `arguments` are the bits that the function is called with, or None for poison. `lines`
+    describe those arguments and the attributes to the user.
     """
 
     text: str
@@ -31,7 +31,7 @@ class Example(NamedTuple):
 
 
 def spell(bits: int | None, type: Type) -> str:
-    """A value for people. Of a shaped one, every element is this."""
+    """A value as users see it. In a shaped value, every element has these bits."""
     element = fn.scalar_type(type)
     if bits is None:
         return "poison"
@@ -119,14 +119,14 @@ class Writer:
     def _listed(self, values: Iterable[Edge]) -> str:
         return ", ".join(map(self._name, values))
 
-    def _attributes(self, node: Node) -> dict[str, Attribute]:
+    def _attributes(self, node: OpNode) -> dict[str, Attribute]:
         return {
             name: attribute_in(self._model, slot.value)
             for name, slot in node.slots.items()
             if slot.value is not None and holds_in(self._model, slot.present)
         }
 
-    def _op(self, node: Node) -> str:
+    def _op(self, node: OpNode) -> str:
         known = self._subject.program.definitions.get(node.name)
         declared = known.properties if known else ()
         found = self._attributes(node)
@@ -137,8 +137,8 @@ class Writer:
         types = _type_of(node.operands, node.results)
         return f"  {self._listed(node.results)} = {' '.join(parts)} : {types}"
 
-    def _settings(self, node: Node) -> list[str]:
-        """The op's attributes, by the rule's names for them where it has some."""
+    def _settings(self, node: OpNode) -> list[str]:
+        """The op's attributes, under the rule's variable names where there are any."""
         lines = []
         for name, attr in self._attributes(node).items():
             held = node.slots[name].value

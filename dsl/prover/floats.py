@@ -1,6 +1,6 @@
 """IEEE floats in z3, for the ops of `arith` and for the rule language's `Float`.
 
-z3 has one NaN. Where its sign or payload shows, the caller supplies them.
+z3 has only one NaN. Where a NaN's sign or payload matters, the caller supplies them.
 """
 
 from __future__ import annotations
@@ -37,7 +37,7 @@ def lift(x: float | Formula) -> Formula:
 
 
 def known(x: Formula) -> float | None:
-    """The value of `x`, if it depends on nothing."""
+    """The value of `x` if it is a constant, or else None."""
     x = z3.simplify(convert(x, DOUBLE))
     if not z3.is_fp_value(x):
         return None
@@ -48,7 +48,7 @@ def known(x: Formula) -> float | None:
 
 
 def narrowest(x: Formula) -> Formula:
-    """`x` as it was before it was widened, which changed nothing."""
+    """`x` without any conversions to a wider type, which do not change its value."""
     if z3.is_app_of(x, z3.Z3_OP_FPA_TO_FP) and x.num_args() == 2:
         inner = x.arg(1)
         if (
@@ -76,17 +76,18 @@ def to_bits(x: Formula, sign: Formula, payload: Formula) -> Formula:
 
 
 def extreme(a: Formula, b: Formula, *, greater: bool) -> Formula:
-    """NaN if either is, and -0.0 is less than 0.0."""
+    """The maximum or minimum. It is NaN if either operand is, and -0.0 is below 0.0."""
     low, high = (a, b) if greater else (b, a)
     ordered = either(z3.fpLT(low, high), both(z3.fpEQ(a, b), z3.fpIsNegative(low)))
     return z3.If(either(z3.fpIsNaN(b), ordered), b, a)
 
 
 def remainder(a: Formula, b: Formula) -> Formula:
-    """C's `fmod`. A circuit for it is out of z3's reach.
+    """C's `fmod`, whose exact circuit is too large for z3.
 
-    So beyond the special cases, all that z3 learns is that it is one function, exact in
-    every type. That may lose a proof, and never makes one.
+    Apart from the special cases, z3 is told only that the remainder is a function of its
+    operands, and is the same exact value in every float type. That may make a true rule
+    unprovable, but never proves a false one.
     """
     x, y = known(a), known(b)
     if x is not None and y and math.isfinite(x):
@@ -99,6 +100,6 @@ def remainder(a: Formula, b: Formula) -> Formula:
 
 
 def truncate(x: Formula) -> Formula:
-    """The whole part of a finite number, with a sign, at a width that holds any."""
+    """The whole part of a finite float, as a signed bit-vector wide enough for any."""
     x = narrowest(x)
     return z3.fpToSBV(z3.RTZ(), x, z3.BitVecSort((1 << (x.ebits() - 1)) + 1))

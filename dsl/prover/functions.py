@@ -12,17 +12,19 @@ from typing import Any
 
 import z3
 
-from regraft.dsl.prover import floats, integers
+from regraft.dsl.prover import floats, integers, vocabulary
 from regraft.dsl.prover.attributes import (
     Flags,
     Number,
     Other,
     Symbolic,
+    UntriedType,
     as_flags,
     same_attribute,
+    type_seen,
 )
 from regraft.dsl.prover.floats import DOUBLE, NEAREST
-from regraft.dsl.prover.graph import Edge, Node
+from regraft.dsl.prover.graph import Edge, OpNode
 from regraft.dsl.prover.integers import Int, Integer
 from regraft.dsl.prover.logic import (
     Formula,
@@ -41,25 +43,18 @@ from regraft.dsl.prover.paths import Path
 from regraft.runtime import functions as fn
 from regraft.runtime.functions.registry import Builtin
 from regraft.runtime.ir.attributes import Attribute
-from regraft.runtime.ir.types import I1, ShapedType, Type
+from regraft.runtime.ir.types import I1, Type
 from regraft.runtime.rewrite.rules import Undefined
 
-# These only move their arguments about.
+# These functions only rearrange their arguments, and never look inside them.
 _STRUCTURAL = {"length", "reverse", "present"}
-# These answer alike for all attributes of one kind and type.
-_BY_KIND = {"is_int_attr", "is_float_attr", "is_splat", "type_of_attr", "has_type"}
-_NOT_OF_NUMBERS = {
-    "kind_of",
-    "element_type_of_attr",
-    "string",
-    "has_flag",
-    "enum_cases",
-}
+# These functions give the same answer for all attributes of one kind and type.
+_OF_SPLATS = {"is_int_attr", "is_float_attr", "is_splat"}
+_OF_TYPES = {"type_of_attr", "has_type"}
+_BY_KIND = _OF_SPLATS | _OF_TYPES
+_NOT_OF_NUMBERS = {"element_type_of_attr", "string", "has_flag", "enum_cases"}
+_OF_ELEMENTS = {"element_type_of_attr", "splat"}
 _ONLY_OF_NUMBERS = {"signed", "unsigned", "float_of", "bits", "splat"}
-# One shape stands for all, so nothing may tell it from another.
-_OF_SHAPES = {"rank", "shape", "has_rank", "has_static_shape", "is_scalable"}
-_OF_SHAPES |= {"with_shape", "text", "dense_attr", "ints_attr"}
-_MAKING_SHAPES = {"tensor_type", "vector_type", "type_from", "attr_from"}
 
 _FLOAT_ORDERS = {"<": z3.fpLT, "<=": z3.fpLEQ, ">": z3.fpGT, ">=": z3.fpGEQ}
 _FLOAT_OPERATORS = {"+": z3.fpAdd, "-": z3.fpSub, "*": z3.fpMul}
@@ -80,11 +75,13 @@ OPERATORS = frozenset(_OPERATORS)
 def is_known(value: object) -> bool:
     if isinstance(value, list):
         return all(map(is_known, value))
-    return not isinstance(value, Int | Symbolic | Edge | Node | z3.ExprRef)
+    return not isinstance(
+        value, Int | Symbolic | UntriedType | Edge | OpNode | z3.ExprRef
+    )
 
 
 def operate(symbol: str, given: Sequence[Any]) -> Any:
-    """An operator that always applies, other than `==` and `!=`."""
+    """Applies an operator that is defined for all operands, except `==` and `!=`."""
     if is_known(list(given)):
         return _OPERATORS[symbol](*given)
     if any(map(z3.is_fp, given)):
@@ -109,7 +106,7 @@ def operate(symbol: str, given: Sequence[Any]) -> Any:
 
 
 def merge(test: Truth, then: Any, otherwise: Any) -> Any:
-    """One of two numbers, or of two conditions."""
+    """`then if test else otherwise`, for two numbers or two conditions."""
     if isinstance(then, bool) or z3.is_bool(then):
         return pick(test, then, otherwise)
     if isinstance(then, Int | int):
@@ -117,12 +114,16 @@ def merge(test: Truth, then: Any, otherwise: Any) -> Any:
     return pick(test, floats.lift(then), floats.lift(otherwise))
 
 
+def _any_type(builtin: Builtin) -> str:
+    return f"'{builtin.name}' is not modelled for an attribute that may have any type"
+
+
 def _merges(value: object) -> bool:
     return isinstance(value, int | float | Int | z3.ExprRef)
 
 
 class Functions:
-    """`identical` says whether two values, or two ops, are one."""
+    """Calls built-ins. `identical` says whether two values or ops are the same one."""
 
     def __init__(self, path: Path, identical: Callable[[Any, Any], bool]) -> None:
         self._path = path
@@ -138,7 +139,10 @@ class Functions:
                 # Python finds a NaN in a list equal to itself, by its identity.
                 raise Unmodelled("comparing lists of floats is not modelled")
             return a == b if is_known([a, b]) else every(map(self.equal, a, b))
-        if isinstance(a, Edge | Node):
+        for untried, other in ((a, b), (b, a)):
+            if isinstance(untried, UntriedType):
+                return untried.equals(self._path, other)
+        if isinstance(a, Edge | OpNode):
             return self._identical(a, b)
         if isinstance(a, Attribute | Symbolic):
             return same_attribute(self._path, a, b)
@@ -152,22 +156,33 @@ class Functions:
 
     def call(self, builtin: Builtin, given: list[Any]) -> Any:
         name = builtin.python
-        run = getattr(fn, name)
-        shaped = any(isinstance(argument, ShapedType) for argument in given)
-        if shaped and builtin.name in _OF_SHAPES:
-            raise Unmodelled(
-                f"'{builtin.name}' looks at a shape, and shapes are not tried"
-            )
-        if name in _STRUCTURAL or is_known(given):
-            found = run(*given)
-            if builtin.name in _MAKING_SHAPES and fn.is_shaped(
-                getattr(found, "type", found)
-            ):
-                raise Unmodelled(
-                    f"'{builtin.name}' makes a shape, and shapes are not tried"
-                )
+        if name in vocabulary.SAME_FOR_EVERY_SHAPE:
+            return self._call(builtin, given)
+        if name not in vocabulary.WITHOUT_SHAPES:
+            raise Unmodelled(f"'{builtin.name}' is not modelled")
+        if vocabulary.has_shape(given):
+            verb = "looks at"
+        elif vocabulary.has_shape(found := self._call(builtin, given)):
+            verb = "makes"
+        else:
             return found
+        raise Unmodelled(f"'{builtin.name}' {verb} a shape, and shapes are not tried")
+
+    def _call(self, builtin: Builtin, given: list[Any]) -> Any:
+        name = builtin.python
+        run = getattr(fn, name)
+        if name in _STRUCTURAL or is_known(given):
+            return run(*given)
         first = given[0]
+        if isinstance(first, UntriedType) and name.startswith("is_"):
+            return self._path.fresh()
+        if any(isinstance(argument, UntriedType) for argument in given):
+            raise Unmodelled(_any_type(builtin))
+        if isinstance(first, Number | Other) and first.tried is not None:
+            if name == "type_of_attr" and (found := type_seen(self._path, first)):
+                return found
+            if name in _OF_ELEMENTS and isinstance(first, Number):
+                raise Unmodelled(_any_type(builtin))
         if isinstance(first, Symbolic) and (sample := self._sample(name, first)):
             return run(sample, *given[1:])
         if method := getattr(self, f"_{name}", None):
@@ -182,13 +197,18 @@ class Functions:
     def _sample(self, name: str, attr: Symbolic) -> Attribute | None:
         """An attribute for which the function answers as it does for `attr`."""
         if isinstance(attr, Number):
-            if name.startswith("is_"):
-                attr.is_splat(self._path)
-            return attr.with_bits(0) if name in _BY_KIND | _NOT_OF_NUMBERS else None
+            if name == "kind_of" and not attr.is_splat(self._path):
+                raise Unmodelled("the kind of a value that is no splat is not modelled")
+            if name in _OF_SPLATS and not attr.is_splat(self._path):
+                return Other.numbered(0)
+            answers = name in _BY_KIND | _NOT_OF_NUMBERS or name == "kind_of"
+            return attr.with_bits(0) if answers else None
+        if isinstance(attr, Other) and name in _OF_TYPES:
+            return Other.numbered(0, attr.settled_type(self._path))
         return Other.numbered(0) if name in _BY_KIND | _ONLY_OF_NUMBERS else None
 
     def _settle(self, value: Any) -> Any:
-        """`value`, split into a case for each that it can be, if those are few."""
+        """Makes `value` concrete if it has few possible values, with a case for each."""
         if isinstance(value, Flags):
             cases = [name for name, on in value.cases.items() if self._path.decide(on)]
             return fn.enum_attr(value.enum, cases)
@@ -196,8 +216,14 @@ class Functions:
 
     # Attributes.
 
-    def _bits(self, attr: Number) -> Int:
+    def _read(self, attr: Number) -> None:
+        """Requires one number. A guessed type limits what a proof says, so it is noted."""
         self._path.require(attr.is_splat(self._path))
+        if attr.tried is not None:
+            self._path.guessed.add(str(fn.scalar_type(attr.type)))
+
+    def _bits(self, attr: Number) -> Int:
+        self._read(attr)
         return integers.of_bits(attr.bits, False)
 
     def _unsigned(self, attr: Number) -> Int:
@@ -205,11 +231,13 @@ class Functions:
         return self._bits(attr)
 
     def _signed(self, attr: Number) -> Int:
-        self._path.require(attr.real is None and attr.is_splat(self._path))
+        self._path.require(attr.real is None)
+        self._read(attr)
         return integers.of_bits(attr.bits, True)
 
     def _float_of(self, attr: Number) -> Formula:
-        self._path.require(attr.real is not None and attr.is_splat(self._path))
+        self._path.require(attr.real is not None)
+        self._read(attr)
         return floats.convert(attr.real, DOUBLE)
 
     def _splat(self, attr: Number) -> Number:
@@ -234,8 +262,14 @@ class Functions:
             real = z3.fpSignedToFP(NEAREST, x.whole, sort)
         else:
             real = floats.convert(x, sort)
-        payload = z3.BitVecVal(0, sort.sbits() - 2)
-        return Number(type, floats.to_bits(real, self._path.fresh(1), payload), real)
+        # A NaN may keep the sign and the payload of the one that it was computed from.
+        payload = self._path.fresh(sort.sbits() - 1)
+        nan = z3.Concat(
+            self._path.fresh(1),
+            z3.BitVecVal(-1, sort.ebits()),
+            z3.If(payload == 0, payload + 1, payload),
+        )
+        return Number(type, z3.If(z3.fpIsNaN(real), nan, z3.fpToIEEEBV(real)), real)
 
     _float_attr_of_int = _float_attr
 

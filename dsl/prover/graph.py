@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from regraft.dsl.prover.attributes import Attr
+from regraft.dsl.prover.attributes import Attr, Number
 from regraft.dsl.prover.logic import Truth
 from regraft.runtime.ir.types import Type
 
@@ -27,12 +27,12 @@ ABSENT = Slot(None, False)
 class Edge:
     """A value. One without a `node` is an input, which may come from anywhere.
 
-    It is known not to come from the ops `not_from`. `uses` is None until a rule asks. Once
-    it turns out to be the same as another value, `merged` leads to that one.
+    `not_from` names the ops that are known not to produce it. `uses` is None until a rule
+    asks. If it turns out to be the same as another value, `merged` points to that value.
     """
 
     type: Type
-    node: Node | None = None
+    node: OpNode | None = None
     index: int = 0
     not_from: frozenset[str] = frozenset()
     uses: Uses | None = None
@@ -44,25 +44,29 @@ class Edge:
 
 
 @dataclass(eq=False)
-class Node:
-    """An op. One that is `matched` may have any attribute that `slots` does not settle.
+class OpNode:
+    """An op. A `matched` op may also have any attribute that `slots` does not mention.
 
-    `expansion` is what its `Semantics` make of its results. Its types and attributes fit
-    where it is `valid`, and its `Semantics` apply where it is `meant`.
+    `expansion` holds the values that its `Semantics` give for its results. `valid` is the
+    condition under which its types and attributes are allowed, and `meant` the condition
+    under which its `Semantics` apply. A constant has its value in `number`. Nothing is
+    known about an `opaque` op, so its expansion is an arbitrary input.
     """
 
     name: str
     operands: list[Edge]
     slots: dict[str, Slot] = field(default_factory=dict)
     matched: bool = False
-    edit_of: Node | None = None
+    edit_of: OpNode | None = None
     results: list[Edge] = field(default_factory=list)
     expansion: list[Edge] | None = None
-    inside: list[Node] = field(default_factory=list)
+    inside: list[OpNode] = field(default_factory=list)
     valid: Truth = True
     meant: Truth = True
+    number: Number | None = None
+    opaque: bool = False
 
-    def give_results(self, types: Iterable[Type]) -> Node:
+    def give_results(self, types: Iterable[Type]) -> OpNode:
         self.results = [Edge(type, self, index) for index, type in enumerate(types)]
         return self
 
@@ -70,9 +74,9 @@ class Node:
         return self.slots.get(name, ABSENT)
 
 
-def nodes_behind(values: Iterable[Edge]) -> list[Node]:
+def nodes_behind(values: Iterable[Edge]) -> list[OpNode]:
     """The ops that `values` depend on, each after those that it depends on."""
-    found: dict[Node, None] = {}
+    found: dict[OpNode, None] = {}
 
     def visit(value: Edge) -> None:
         node = value.actual.node

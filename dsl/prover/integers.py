@@ -1,7 +1,7 @@
 """The rule language's `Int`, which has no fixed width, as bit-vectors.
 
-Each carries bounds, and so the width at which it cannot overflow. Most are wrapped to a
-type in the end, so only the low bits that are asked for are ever built.
+Each `Int` carries bounds, which give a width at which it cannot overflow. Most are
+truncated to an MLIR type in the end, so only the low bits that are asked for are built.
 """
 
 from __future__ import annotations
@@ -28,14 +28,17 @@ from regraft.dsl.prover.paths import Path
 from regraft.runtime.functions.support import MAX_BITS
 
 _WIDEST_CIRCUIT = 2100
-"""Past this many bits, a product or a quotient takes z3 gigabytes."""
+"""Above this many bits, z3 needs gigabytes of memory for a product or a quotient."""
 _LIKELY_COUNTS = (64, 256)
 _LARGEST = (1 << MAX_BITS) - 1
 ORDERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 
 
 class Int:
-    """`low(n)` is its `n` lowest bits. The bounds hold wherever the expression applies."""
+    """A symbolic integer. `low(n)` gives its `n` lowest bits.
+
+    The bounds hold wherever the expression is defined.
+    """
 
     def __init__(self, least: int, most: int, low: Callable[[int], Formula]) -> None:
         self.least, self.most = least, most
@@ -77,7 +80,7 @@ def _afford(width: int) -> None:
 
 
 def _within(n: Int, least: int, most: int) -> Int:
-    """`n`, where it is known to lie between the bounds."""
+    """`n` with new bounds, which the caller knows to hold."""
     least = max(least, n.least)
     return Int(least, max(min(most, n.most), least), n.low)
 
@@ -139,7 +142,8 @@ def divide(path: Path, left: Integer, right: Integer) -> tuple[Int, Int]:
     a, b = lift(left), lift(right)
     path.require(negation(compare("==", b, 0)))
     signed = min(a.least, b.least) < 0
-    # At the width of the op that a rule folds, z3 sees that both divide alike.
+    # Divide at the width of the op that the rule folds, so that z3 can see that the
+    # rule's division and the op's are the same.
     width = max(max(a.width, b.width) - (not signed), 1)
     _afford(width)
     x, y = a.low(width), b.low(width)

@@ -1,4 +1,4 @@
-"""Conditions, which stay Python's own booleans for as long as they are known."""
+"""Conditions, which stay Python booleans when known and become z3 formulas if not."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ import z3
 Formula: TypeAlias = Any
 """A term of z3."""
 Truth: TypeAlias = Any
-"""A `bool`, or a formula that is one."""
+"""A Python `bool`, or a boolean formula of z3."""
 
 
 class Unmodelled(Exception):
@@ -30,7 +30,7 @@ def some(tests: Iterable[Truth]) -> Truth:
 
 
 def _join(tests: Iterable[Truth], neutral: bool, make: Callable[..., Any]) -> Truth:
-    """As `z3.And` and `z3.Or`, whose checks of their arguments cost more than solving."""
+    """Like `z3.And` and `z3.Or`, but without their slow checks of the arguments."""
     left = [test for test in tests if test is not neutral]
     if any(isinstance(test, bool) for test in left):
         return not neutral
@@ -65,7 +65,7 @@ def agree(a: Truth, b: Truth) -> Truth:
 
 
 def pick(test: Truth, then: Any, otherwise: Any) -> Any:
-    """One of two conditions, or of two formulas of one sort."""
+    """`then if test else otherwise`, for two conditions or formulas of one sort."""
     if isinstance(test, bool):
         return then if test else otherwise
     return then if then is otherwise else z3.If(test, then, otherwise)

@@ -1,42 +1,46 @@
 """The IR that a rule is run on, made up as the rule looks at it.
 
-It is a tree until the rule asks whether two values are one. That loses nothing: the
-inputs of a tree may hold equal numbers.
+The matched ops form a tree, with no shared values, until it matters whether two values
+are the same. It matters when the rule compares them or counts uses, or when an op is free
+to choose its result. Otherwise a tree covers shared values too, because two of its inputs
+may hold equal numbers.
 """
 
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from functools import partial
+from itertools import combinations
 
 from regraft.dsl.model import terms
-from regraft.dsl.model.rules import Program, Rule
-from regraft.dsl.prover import signatures
+from regraft.dsl.model.program import Program
+from regraft.dsl.model.rules import Rule
+from regraft.dsl.prover import constants, signatures
 from regraft.dsl.prover.attributes import (
-    FLAG_NAMES,
     Attr,
     Flags,
+    Guess,
     Number,
-    Other,
     as_flags,
+    guess_for,
     same_attribute,
 )
-from regraft.dsl.prover.graph import ABSENT, Edge, Node, Slot, Uses, nodes_behind
+from regraft.dsl.prover.graph import Edge, OpNode, Slot, Uses, nodes_behind
+from regraft.dsl.prover.guesses import any_attribute, no_number
 from regraft.dsl.prover.logic import Unmodelled, agree, implies, negation
 from regraft.dsl.prover.paths import Path
 from regraft.dsl.prover.signatures import SIGNATURES, Typing
 from regraft.dsl.prover.spaces import literals_in
 from regraft.runtime import functions as fn
-from regraft.runtime.ir.attributes import UnitAttr
-from regraft.runtime.ir.types import I1, I64, FloatType, IntegerType, Type
-
-_ATTRIBUTE_TYPES = (I64, IntegerType(32), FloatType("f64"), FloatType("f32"))
+from regraft.runtime.ir.attributes import OpaqueAttr
+from regraft.runtime.ir.types import I1, Type
 
 
 class Subject:
     """The matched ops. Their types are `elements` in the shape of `like`.
 
-    `free` gathers the element types that were picked. `complete` is given each new op.
+    `nodes` are the ops, root first. `free` collects the element types that were picked.
+    `complete` is called with each new op. `learned` are the guesses that earlier attempts
+    at the proof overlooked.
     """
 
     def __init__(
@@ -46,24 +50,20 @@ class Subject:
         rule: Rule,
         elements: Sequence[Type],
         like: Type,
+        learned: Sequence[Guess] = (),
     ) -> None:
         self.path, self.program, self.rule = path, program, rule
-        self.nodes: list[Node] = []
+        self.nodes: list[OpNode] = []
         self.free: set[Type] = set()
-        self.complete: Callable[[Node], None] = lambda _: None
-        self._elements, self._like = elements, like
+        self.complete: Callable[[OpNode], None] = lambda _: None
+        self._elements, self._like, self._learned = elements, like, learned
         self._distinct: list[tuple[Edge, Edge]] = []
 
     def is_constant(self, name: str) -> bool:
-        """Whether the op means nothing but its `value`."""
-        known = self.program.definitions.get(name)
-        has_trait = name == "arith.constant" or bool(
-            known and "constant" in known.traits
-        )
-        return has_trait and name not in self.program.semantics
+        return constants.value_name(self.program, name) is not None
 
-    def root(self, first: Type) -> Node:
-        """The root, with `first` for the first type that it leaves free."""
+    def root(self, first: Type) -> OpNode:
+        """Makes the root op, and gives `first` to the first of its types that is free."""
         if not self.rule.roots:
             raise Unmodelled("its root may be any op")
         name = self.path.choose(self.rule.roots)
@@ -71,8 +71,11 @@ class Subject:
 
     def producer(
         self, value: Edge, names: Sequence[str], optional: bool
-    ) -> Node | None:
-        """The op that gives `value`. If that is `optional`, None is any op but `names`."""
+    ) -> OpNode | None:
+        """The op that produces `value`, with a case for each of `names`.
+
+        With `optional`, one more case gives None, meaning that no such op produces it.
+        """
         value = value.actual
         if value.node is not None:
             return value.node
@@ -115,7 +118,11 @@ class Subject:
     def _typing(
         self, name: str, first: Type | None, result: Type | None, at: int
     ) -> Typing:
-        """Types for an op: the `first` that is free, or the `result` `at` an index."""
+        """Chooses the types of an op.
+
+        Either its first free type is `first`, or its result number `at` has type
+        `result`.
+        """
         operands, results = self._arity(name)
         like = result or self._like
         if name in SIGNATURES and name not in self.program.semantics:
@@ -137,17 +144,19 @@ class Subject:
         ]
         types = [fn.with_element_type(like, element) for element in picked]
         types *= (operands + results) // count
+        if count > 1 and fn.is_shaped(like):
+            # An operand may be a scalar among shaped values, as a condition often is.
+            for index in range(operands):
+                types[index] = self.path.choose((types[index], picked[index]))
         # Beside other types, an `i1` is most likely a condition.
         free = [element for element in picked if element is not I1] or [I1]
         return Typing(tuple(types[:operands]), tuple(types[operands:]), tuple(free))
 
-    def _add(self, name: str, typing: Typing) -> Node:
-        node = Node(name, [Edge(type) for type in typing.operands], matched=True)
+    def _add(self, name: str, typing: Typing) -> OpNode:
+        node = OpNode(name, [Edge(type) for type in typing.operands], matched=True)
         node.give_results(typing.results)
-        if self.is_constant(name):
-            (type,) = typing.results
-            self.path.assume(not fn.is_shaped(type) or fn.has_static_shape(type))
-            node.slots["value"] = Slot(Number.fresh(self.path, type))
+        if attribute := constants.value_name(self.program, name):
+            node.slots[attribute] = self._constant_value(node)
         else:
             self.free.update(typing.free)
             if name not in self.program.semantics:
@@ -158,62 +167,69 @@ class Subject:
 
     # Attributes.
 
-    def attribute(self, node: Node, name: str, default: Attr | None) -> Attr | None:
+    def _constant_value(self, node: OpNode) -> Slot:
+        path, type = self.path, node.results[0].type
+        if node.name == constants.POISON:
+            usual = OpaqueAttr("#ub.poison")
+            found = no_number(path, node, [usual, *self._guesses(node)])
+            return Slot(found.value, path.fresh())
+        if not constants.gives_its_number(self.program, node.name):
+            node.opaque = True
+            return any_attribute(path, node, self._guesses(node), optional=False)
+        if node.name not in constants.ONLY_NUMBERS and path.choose((False, True)):
+            node.opaque = True
+            return no_number(path, node, self._guesses(node))
+        path.assume(not fn.is_shaped(type) or fn.has_static_shape(type))
+        return Slot(Number.fresh(path, type))
+
+    def attribute(self, node: OpNode, name: str, default: Attr | None) -> Attr | None:
         slot = self._slot(node, name)
         flags, usual = slot.value, as_flags(default)
         if isinstance(flags, Flags) and usual and not any(usual.cases.values()):
             if node.matched and usual.enum == flags.enum:
-                # An absent one is as good as one with no flags, so one case will do.
+                # An absent attribute acts like one with no flags, so one case covers
+                # both.
                 for on in flags.cases.values():
                     self.path.assume(implies(negation(slot.present), negation(on)))
                 return flags
         return slot.value if self.path.decide(slot.present) else default
 
-    def _slot(self, node: Node, name: str) -> Slot:
+    def _slot(self, node: OpNode, name: str) -> Slot:
         if name not in node.slots and node.edit_of:
             return self._slot(node.edit_of, name)
         if name not in node.slots and node.matched:
             node.slots[name] = self._any_attribute(node, name)
         return node.slot(name)
 
-    def _any_attribute(self, node: Node, name: str) -> Slot:
-        """One of each kind that the prover can tell apart, or none."""
+    def _any_attribute(self, node: OpNode, name: str) -> Slot:
         known = self.program.definitions.get(node.name)
         declared = known.attribute(name) if known else None
         if declared and (flags := as_flags(declared.default)):
             return Slot(Flags.fresh(self.path, flags.enum), self.path.fresh())
-        own = [value.type for value in (*node.results, *node.operands)]
-        own = [t for t in own if not fn.is_shaped(t) or fn.has_static_shape(t)]
-        types = dict.fromkeys([*own, *map(fn.scalar_type, own), *_ATTRIBUTE_TYPES])
+        optional = not declared or declared.optional
+        return any_attribute(self.path, node, self._guesses(node), optional=optional)
+
+    def _guesses(self, node: OpNode) -> list[Guess]:
         rules = [self.rule, *filter(None, [self.program.semantics.get(node.name)])]
-        makers: list[Callable[[], Attr | None]] = [
-            *(partial(Number.fresh, self.path, type) for type in types),
-            *(partial(Flags.fresh, self.path, enum) for enum in FLAG_NAMES),
-            partial(Other.fresh, self.path),
-        ]
-        literals = [
-            a for a in literals_in(rules) if a.type not in types and not as_flags(a)
-        ]
-        absent = [None] * (not declared or declared.optional)
-        found = self.path.choose(
-            [*absent, *makers, *dict.fromkeys([UnitAttr(), *literals])]
-        )
-        value = found() if callable(found) else found
-        return ABSENT if value is None else Slot(value)
+        written = filter(None, map(guess_for, literals_in(rules)))
+        return [*self._elements, *written, *self._learned]
 
     # Identity and uses.
 
-    def identical(self, a: Edge | Node, b: Edge | Node) -> bool:
+    def identical(self, a: Edge | OpNode, b: Edge | OpNode) -> bool:
         first, second = (
-            (each.results[0] if isinstance(each, Node) else each).actual
+            (each.results[0] if isinstance(each, OpNode) else each).actual
             for each in (a, b)
         )
         if first is second:
             return True
-        pair = {first, second}
-        if not self._may_merge(first, second) or any(
-            {x.actual, y.actual} == pair for x, y in self._distinct
-        ):
+        if built := [e.node for e in (first, second) if e.node and not e.node.matched]:
+            if any(self.is_constant(node.name) for node in built):
+                raise Unmodelled(
+                    "it compares a value with a constant that it has built"
+                )
+            return False
+        if not self._may_merge(first, second):
             return False
         if self.path.choose((True, False)):
             self._merge(first, second)
@@ -221,9 +237,19 @@ class Subject:
         self._distinct.append((first, second))
         return False
 
-    @staticmethod
-    def _may_merge(a: Edge, b: Edge) -> bool:
-        if a.type is not b.type:
+    def settle_sharing(self, nodes: Sequence[OpNode]) -> None:
+        """Makes a case for each way that results of `nodes` can be other matched values."""
+        values = [operand for node in self.nodes for operand in node.operands]
+        for result in [result for node in nodes for result in node.results]:
+            for value in values:
+                self.identical(result, value)
+        for pair in combinations(nodes, 2):
+            self.identical(*pair)
+
+    def _may_merge(self, a: Edge, b: Edge) -> bool:
+        if a.type is not b.type or any(
+            {x.actual, y.actual} == {a, b} for x, y in self._distinct
+        ):
             return False
         if a.node and b.node and (a.node.name, a.index) != (b.node.name, b.index):
             return False
@@ -250,7 +276,8 @@ class Subject:
         gone.merged, kept.uses = kept, kept.uses or gone.uses
         kept.not_from |= gone.not_from
 
-    def _merge_nodes(self, gone: Node, kept: Node) -> None:
+    def _merge_nodes(self, gone: OpNode, kept: OpNode) -> None:
+        self.path.assume(gone.opaque == kept.opaque)
         for operands in zip(gone.operands, kept.operands, strict=True):
             self._merge(*operands)
         for name, slot in gone.slots.items():
@@ -263,15 +290,47 @@ class Subject:
             self._forward(*results)
         self.nodes.remove(gone)
 
+    def users(self, value: Edge) -> list[OpNode]:
+        """The matched ops that have `value` as an operand."""
+        value = value.actual
+        return [n for n in self.nodes if any(o.actual is value for o in n.operands)]
+
     def use_count(self, value: Edge) -> int:
-        """How many operands of the matched ops `value` is."""
+        """How many times the matched ops use `value` as an operand."""
         return sum(
             o.actual is value.actual for node in self.nodes for o in node.operands
         )
 
     def uses(self, value: Edge) -> Uses:
+        """Whether `value` has no use, one or several, with a case for each.
+
+        Two matched users may be the same op, which then counts once, so that is settled
+        first.
+        """
+        if value.actual.uses is None:
+            for pair in combinations(self.users(value), 2):
+                self.identical(*pair)
         value = value.actual
         if value.uses is None:
             options: tuple[Uses, ...] = ("none", "one", "several")
             value.uses = self.path.choose(options[min(self.use_count(value), 2) :])
         return value.uses
+
+    def recount_uses(self) -> None:
+        """Drop this case if a value has gained uses since a rule counted them.
+
+        That happens when it turns out to be the same as another value. If it must keep
+        to one use, the ops that use it have to be one op.
+        """
+        while crowded := self._overused():
+            users = self.users(crowded)
+            self.path.assume(crowded.uses == "one" and len(users) > 1)
+            self.path.assume(self.identical(users[0], users[1]))
+
+    def _overused(self) -> Edge | None:
+        for value in (operand.actual for n in self.nodes for operand in n.operands):
+            if value.uses == "none" or (
+                value.uses == "one" and self.use_count(value) > 1
+            ):
+                return value
+        return None

@@ -1,7 +1,7 @@
 """One way through a rule: the choices made, and what must hold to get that far.
 
-Every way is found by running the rule again with the last open choice changed. So the
-interpreter is written as if there were only one.
+The prover finds every path by running the rule again, with the last choice that has
+options left changed. So the interpreter can be written as if there were only one path.
 """
 
 from __future__ import annotations
@@ -24,12 +24,17 @@ class NoSuchCase(Exception):
 
 
 class Path:
-    """`facts` hold whenever the rule gets this far, each from the `step` beside it on."""
+    """The choices of one case, and the `facts` that hold if the rule gets this far.
+
+    Each fact is stored with the number of the step from which it holds.
+    """
 
     def __init__(self, solver: Solver, script: Sequence[int] = ()) -> None:
         self.solver = solver
         self.facts: list[tuple[int, Truth]] = []
         self.step = 0
+        # The types that were guessed for attributes whose numbers the rule has read.
+        self.guessed: set[str] = set()
         self._script = script
         self._made: list[tuple[int, int]] = []
         self._decided: dict[int, tuple[bool, Formula]] = {}
@@ -38,7 +43,7 @@ class Path:
         self._names = 0
 
     def following(self) -> Path | None:
-        """The next way to choose, once this one has been run."""
+        """The next path to try after this one has been run, or None if it was the last."""
         made = list(self._made)
         while made and made[-1][0] + 1 == made[-1][1]:
             made.pop()
@@ -73,7 +78,7 @@ class Path:
             self.facts.append((self.step, fact))
 
     def require(self, test: Truth) -> None:
-        """What is being evaluated does not apply unless `test` holds."""
+        """Notes that the current expression is defined only where `test` holds."""
         if test is False:
             raise Undefined
         if self._required is None:
@@ -83,9 +88,10 @@ class Path:
 
     @contextmanager
     def only_if(self, test: Truth) -> Iterator[None]:
-        """Evaluate what short-circuiting skips unless `test` holds.
+        """A block for an operand that short-circuiting evaluates only if `test` holds.
 
-        If it never applies, the block is left, and `test` is required to be false.
+        If the operand is never defined, the block ends early and `test` is required to be
+        false.
         """
         outer, self._guard = self._guard, both(self._guard, test)
         try:
@@ -98,7 +104,7 @@ class Path:
 
     @contextmanager
     def apart(self) -> Iterator[list[Truth]]:
-        """Put what the block requires in a list, and do not assume it."""
+        """Collects what the block requires in a list, instead of assuming it."""
         required: list[Truth] = []
         outer, self._required = self._required, required
         guard, self._guard = self._guard, True

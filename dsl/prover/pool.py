@@ -14,7 +14,7 @@ R = TypeVar("R")
 
 
 class Death(NamedTuple):
-    """A job gave no result. An `alarm` is the time-out that its process set itself."""
+    """A job's process died. `alarm` means that its own time-out killed it."""
 
     alarm: bool
     cause: str
@@ -27,7 +27,7 @@ def cores() -> int:
 
 
 class _Worker(Generic[R]):
-    """It is forked, so only the number of a job and its result need pickling."""
+    """A forked process, so only a job's number and its result need to be pickled."""
 
     def __init__(self, work: Callable[[int], R]) -> None:
         context = multiprocessing.get_context("fork")
@@ -36,7 +36,7 @@ class _Worker(Generic[R]):
         self._process = context.Process(
             target=self._serve, args=(work, theirs), daemon=True
         )
-        # Until it ignores Ctrl-C, the new process must not be told of one.
+        # Block Ctrl-C until the new process has set itself to ignore it.
         blocked = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
         try:
             self._process.start()

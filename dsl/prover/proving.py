@@ -7,8 +7,10 @@ from contextlib import closing
 
 import z3
 
-from regraft.dsl.model.rules import Native, Program, Rule, parts_of
+from regraft.dsl.model.program import Program
+from regraft.dsl.model.rules import Native, Rule
 from regraft.dsl.model.terms import Call
+from regraft.dsl.model.walking import parts_of
 from regraft.dsl.prover.cases import Compiler, Task, Trial
 from regraft.dsl.prover.pool import Death, run_jobs
 from regraft.dsl.prover.solver import Solver
@@ -18,7 +20,7 @@ from regraft.dsl.syntax.nesting import room_to_recurse
 from regraft.runtime.ir.types import I1, Type
 
 MAX_MEGABYTES = 2048
-"""What z3 may take in each process."""
+"""The memory that z3 may use in each process."""
 
 
 def verify(
@@ -30,10 +32,10 @@ def verify(
     timeout: float,
     jobs: int,
 ) -> Generator[Verdict, None, None]:
-    """Close the generator to stop the work."""
+    """The verdict for each rule, in order. Closing the generator stops the work."""
     spaces = {rule: space_of(program, rule, types) for rule in rules}
     obstacles = {rule: _obstacle(program, rule) for rule in rules}
-    # A counterexample at `i1` is the hardest to read, so the next type has first turn.
+    # A counterexample at `i1` is the hardest to read, so the second type is tried first.
     tasks = [
         Task(program, rule, space, first)
         for rule, space in spaces.items()
@@ -82,7 +84,7 @@ def _findings(task: Task, result: Findings | Death) -> Findings:
 
 
 def _obstacle(program: Program, rule: Rule) -> str:
-    """Why no case of the rule can be tried, if so."""
+    """Why no case of the rule can be tried, or an empty string if some can."""
     for part in parts_of([rule]):
         if isinstance(part, Call) and isinstance(part.callee, Native):
             return f"'{part.callee.name}' is native"

@@ -1,4 +1,4 @@
-"""When the ops after a rule do something that the ops before it could not."""
+"""The condition under which a rule's new ops do something that the old could not."""
 
 from __future__ import annotations
 
@@ -8,8 +8,9 @@ from itertools import product
 import z3
 
 from regraft.dsl.prover.arith import Computation, Datum, flag
-from regraft.dsl.prover.attributes import Number, as_number
-from regraft.dsl.prover.graph import Edge, Node, nodes_behind
+from regraft.dsl.prover.attributes import Number
+from regraft.dsl.prover.constants import POISON
+from regraft.dsl.prover.graph import Edge, OpNode, nodes_behind
 from regraft.dsl.prover.logic import (
     Formula,
     Truth,
@@ -25,24 +26,24 @@ from regraft.dsl.prover.signatures import SIGNATURES
 from regraft.runtime import functions as fn
 
 LOOSE_FLAGS = ("reassoc", "arcp", "contract", "afn")
-"""These let a result change in ways that nothing pins down."""
+"""Fastmath flags that let a result change in ways that are not specified exactly."""
 _MOST_CHOICES = 6
 
 
-def flattened(nodes: Iterable[Node]) -> Iterator[Node]:
-    """`nodes`, with the ops of their `Semantics` in place of those that have some."""
+def flattened(nodes: Iterable[OpNode]) -> Iterator[OpNode]:
+    """`nodes`, with each op that has `Semantics` replaced by the ops that define it."""
     for node in nodes:
         yield from [node] if node.expansion is None else flattened(node.inside)
 
 
 class Execution:
-    """What values hold. An input holds anything, unless `inputs` says what."""
+    """Computes what values hold. An input is arbitrary unless `inputs` fixes it."""
 
     def __init__(self, path: Path, inputs: dict[Edge, Datum] | None = None) -> None:
         self.inputs = inputs or {}
-        self.choices: dict[Node, list[Formula]] = {}
+        self.choices: dict[OpNode, list[Formula]] = {}
         self._path = path
-        self._done: dict[Node, Computation] = {}
+        self._done: dict[OpNode, Computation] = {}
 
     def datum(self, value: Edge) -> Datum:
         value = value.actual
@@ -56,15 +57,17 @@ class Execution:
             return self.datum(node.expansion[value.index])
         if node.name in SIGNATURES:
             return self._compute(node).results[value.index]
-        constant = as_number(node.slot("value").value)
-        assert constant is not None
-        return Datum(constant.bits, constant.real)
+        if node.name == POISON:
+            anything = Number.fresh(self._path, fn.scalar_type(value.type))
+            return Datum(anything.bits, anything.real, True)
+        assert node.number is not None
+        return Datum(node.number.bits, node.number.real)
 
-    def undefined(self, nodes: Iterable[Node]) -> Truth:
+    def undefined(self, nodes: Iterable[OpNode]) -> Truth:
         computing = (node for node in flattened(nodes) if node.name in SIGNATURES)
         return some(self._compute(node).undefined for node in computing)
 
-    def _compute(self, node: Node) -> Computation:
+    def _compute(self, node: OpNode) -> Computation:
         def choose(width: int) -> Formula:
             self.choices.setdefault(node, []).append(self._path.fresh(width))
             return self.choices[node][-1]
@@ -76,29 +79,30 @@ class Execution:
 
 
 def differs(old: Datum, new: Datum) -> Truth:
-    """Any NaN will do for any other. The two zeros differ."""
+    """Whether `new` is wrong for `old`. All NaNs are equal, but 0.0 and -0.0 differ."""
     unequal = old.bits != new.bits if old.real is None else z3.Not(old.real == new.real)
     return both(negation(old.poison), either(new.poison, unequal))
 
 
 class Comparison:
-    """The ops `before`, and those `built`. In `pairs`, an old value goes with its new one.
+    """Compares the ops `before` a rule with the ops that it `built`.
 
-    `fault` says how the new IR is invalid whatever its inputs, if it is.
+    `pairs` holds each old value with its replacement. If the new IR is invalid for all
+    inputs, `fault` says why.
     """
 
     def __init__(
         self,
         run: Execution,
-        before: Sequence[Node],
-        built: Sequence[Node],
+        before: Sequence[OpNode],
+        built: Sequence[OpNode],
         pairs: Sequence[tuple[Edge, Edge]],
     ) -> None:
         self.run, self.before, self.built, self.pairs = run, before, built, pairs
         self.fault = _fault(built, pairs)
 
     def wrong(self) -> Truth:
-        """That the outcome is wrong, for given choices of the ops before and after."""
+        """The condition for a wrong outcome, with every op's free choices fixed."""
         if self.fault:
             return True
         run = self.run
@@ -107,17 +111,28 @@ class Comparison:
         invalid = negation(every(node.valid for node in self.built))
         return either(invalid, both(negation(run.undefined(self.before)), broken))
 
-    def free_choices(self) -> list[Formula]:
-        """What the ops that go were free to pick. Ask for `wrong` first."""
+    def choosers(self) -> list[OpNode]:
+        """The old ops that had a free choice and that the new values do not use.
+
+        Call `wrong` first, since it is what records the choices.
+        """
         used = [new for _, new in self.pairs]
         staying = nodes_behind(
             [*used, *(v for node in self.built for v in node.operands)]
         )
-        going = flattened(node for node in self.before if node not in staying)
-        return [choice for node in going for choice in self.run.choices.get(node, ())]
+        return [n for n in self.before if n not in staying and self._choices([n])]
+
+    def free_choices(self) -> list[Formula]:
+        return self._choices(self.choosers())
+
+    def _choices(self, nodes: Iterable[OpNode]) -> list[Formula]:
+        return [c for node in flattened(nodes) for c in self.run.choices.get(node, ())]
 
     def violation(self) -> Truth:
-        """That no choice of the old ops gives the new outcome. It may hold too often."""
+        """The condition that no choice by the old ops could give the new outcome.
+
+        Only some of the choices are tried, so it may also hold for a correct rule.
+        """
         wrong = self.wrong()
         free = [choice for choice in self.free_choices() if z3.is_bool(choice)]
         if isinstance(wrong, bool) or not free:
@@ -129,14 +144,14 @@ class Comparison:
         )
 
     def is_strict(self) -> Truth:
-        """That no old op has a loose flag."""
+        """The condition that no old op has one of the LOOSE_FLAGS."""
         nodes = list(flattened(self.before))
         return negation(
             some(flag(node, name) for node in nodes for name in LOOSE_FLAGS)
         )
 
-    def doubts(self, root: Node) -> list[tuple[Truth, str]]:
-        """When the new ops may do more than is modelled, and why."""
+    def doubts(self, root: OpNode) -> list[tuple[Truth, str]]:
+        """Conditions under which the new ops may do more than is modelled, with reasons."""
         found = [
             (
                 negation(node.meant),
@@ -156,13 +171,13 @@ class Comparison:
         return [(test, reason) for test, reason in found if test is not False]
 
 
-def _with_fastmath(nodes: Iterable[Node]) -> Iterator[Node]:
+def _with_fastmath(nodes: Iterable[OpNode]) -> Iterator[OpNode]:
     for node in flattened(nodes):
         if node.name in SIGNATURES and "fastmath" in SIGNATURES[node.name].attributes:
             yield node
 
 
-def _fault(built: Sequence[Node], pairs: Sequence[tuple[Edge, Edge]]) -> str:
+def _fault(built: Sequence[OpNode], pairs: Sequence[tuple[Edge, Edge]]) -> str:
     for node in built:
         if node.valid is False:
             operands, results = (

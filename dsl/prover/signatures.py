@@ -16,7 +16,7 @@ from regraft.dsl.prover.attributes import (
     as_flags,
     as_number,
 )
-from regraft.dsl.prover.graph import Node, Slot
+from regraft.dsl.prover.graph import OpNode, Slot
 from regraft.dsl.prover.logic import Truth, every, implies
 from regraft.dsl.prover.paths import Path
 from regraft.runtime import functions as fn
@@ -33,10 +33,12 @@ class Enum(NamedTuple):
 
 
 class Signature(NamedTuple):
-    """Each operand and result is a letter: the type `a`, the type `b`, or `1` for `i1`.
+    """The types of an op, with one character for each operand and result.
 
-    All have one shape, but a condition `c` may be a scalar. `allows` takes the elements of
-    `a` and `b`. An attribute is an `Enum`, a kind of flags, or None for a unit.
+    `a` and `b` are types to choose, `1` is `i1`, and `c` is a condition. All have the
+    same shape, except that a condition may be a scalar. `allows` tests the element types
+    of `a` and `b`. An attribute is an `Enum`, a kind of flags, or None for a unit
+    attribute.
     """
 
     operands: str
@@ -46,7 +48,7 @@ class Signature(NamedTuple):
 
 
 class Typing(NamedTuple):
-    """`free` are the element types that were picked, and not implied by the op."""
+    """The types of one op. `free` are the element types that were picked freely."""
 
     operands: tuple[Type, ...]
     results: tuple[Type, ...]
@@ -115,7 +117,8 @@ def typings(
 ) -> Iterator[Typing]:
     """Each way to type an op with `elements`, in the shape of `like`.
 
-    `a` may be fixed to be `first`. The element of a given `result` counts as one of them.
+    If `first` is given, it is the element type of `a`. The element type of a given
+    `result` is added to `elements`.
     """
     if result and "1" not in signature.results:
         elements = list(dict.fromkeys([*elements, fn.scalar_type(result)]))
@@ -132,7 +135,7 @@ def typings(
 
 
 def any_attributes(path: Path, signature: Signature) -> dict[str, Slot]:
-    """Attributes for a matched op. `validity` says which of their values are real."""
+    """Arbitrary attributes for a matched op. `validity` says which values are valid."""
     slots = {}
     for name, kind in signature.attributes.items():
         if isinstance(kind, Enum):
@@ -146,12 +149,12 @@ def any_attributes(path: Path, signature: Signature) -> dict[str, Slot]:
     return slots
 
 
-def validity(node: Node, signature: Signature) -> Truth:
+def validity(node: OpNode, signature: Signature) -> Truth:
     """Whether the attributes of `node` are those that its op takes."""
     return every(_fits(node.slot(n), kind) for n, kind in signature.attributes.items())
 
 
-def is_well_typed(node: Node, signature: Signature) -> bool:
+def is_well_typed(node: OpNode, signature: Signature) -> bool:
     operands = tuple(value.type for value in node.operands)
     results = tuple(value.type for value in node.results)
     if not results or fn.is_memref(results[0]):

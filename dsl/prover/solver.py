@@ -23,7 +23,7 @@ _MOST_CASES = 130
 
 
 class Guarded(NamedTuple):
-    """A query implies `condition`, which may leave one of `constants` few values."""
+    """A query implies `condition`, which may limit one of `constants` to a few values."""
 
     condition: Truth
     constants: Sequence[Formula]
@@ -32,14 +32,15 @@ class Guarded(NamedTuple):
 class Solver:
     """Answers each distinct query once.
 
-    z3 does not look at the clock in every phase. If the process is `expendable`, a query
-    that outlives its time-out ends it.
+    z3 does not check its time-out in every phase. So if the process is `expendable`, a
+    query that runs past its time-out kills the process.
     """
 
     def __init__(self, timeout: float, *, expendable: bool = False) -> None:
         self._timeout = min(timeout, _LONGEST_SECONDS)
         self._expendable = expendable
-        # The formula is held so that z3 does not give its number to another.
+        # Keyed by the formula's id. The formula is kept too, so that z3 does not reuse
+        # the id.
         self._answers: dict[int, tuple[Answer, Model, Formula]] = {}
 
     def check(
@@ -83,7 +84,11 @@ class Solver:
     def _by_cases(
         self, query: Formula, guarded: Guarded | None, deadline: float
     ) -> tuple[Answer, Model]:
-        """A product by each power of two is easy, where one by any of them is hopeless."""
+        """Solves `query` once for each value of a constant that has only a few.
+
+        For example, z3 easily handles a product by each given power of two, but not a
+        product by an unknown power of two.
+        """
         for case in (guarded and self._cases(guarded, deadline)) or [True]:
             found = self._run(_solver_for(formula(both(query, case))), deadline)
             if found[0] != "unsat":
@@ -91,7 +96,7 @@ class Solver:
         return "unsat", None
 
     def _cases(self, guarded: Guarded, deadline: float) -> list[Truth]:
-        """Each value of the first constant to which the guards leave only a few."""
+        """A case for each value of the first constant that the guards limit to a few."""
         for constant in guarded.constants:
             solver = _solver_for(formula(guarded.condition))
             cases: list[Truth] = []

@@ -5,8 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from regraft.dsl.model.rules import Program, Rule, parts_of
+from regraft.dsl.model.program import Program
+from regraft.dsl.model.rules import Rule
 from regraft.dsl.model.terms import Call, Const
+from regraft.dsl.model.walking import parts_of
 from regraft.dsl.prover import floats
 from regraft.runtime import functions as fn
 from regraft.runtime.ir.attributes import Attribute

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from regraft.dsl.model.rules import Rule
+from regraft.dsl.model.walking import all_actions
 from regraft.dsl.syntax.silencing import is_silenced
 from regraft.runtime.support.diagnostics import Diagnostic
 
@@ -16,7 +17,7 @@ _VERDICT_WORDS = re.compile("proved|refuted|unknown", re.IGNORECASE)
 
 
 class Counterexample(NamedTuple):
-    """`lines` give the inputs and both results. The rule fires on `text`."""
+    """`text` is IR on which the rule fires. `lines` give the inputs and both results."""
 
     types: tuple[str, ...]
     lines: tuple[str, ...]
@@ -29,10 +30,12 @@ class Counterexample(NamedTuple):
 
 @dataclass
 class Findings:
-    """What some cases of a rule showed. Types go by their names.
+    """What some cases of a rule showed. Types are given by their names.
 
     A case that times out counts against its widest type. `furthest` is the last step that
-    any case got to, and `shaped_fault` how the rule builds invalid IR from vectors alone.
+    any case reached. `shaped_fault` says how the rule builds invalid IR, if it does so
+    only for shaped types. `guessed` are the types that were tried for the attributes whose
+    numbers the rule reads, where nothing says what type those have.
     """
 
     proved: set[str] = field(default_factory=set)
@@ -41,6 +44,7 @@ class Findings:
     reason: str = ""
     shaped_fault: str = ""
     furthest: int = -1
+    guessed: set[str] = field(default_factory=set)
 
 
 class Verdict(NamedTuple):
@@ -57,7 +61,8 @@ class Verdict(NamedTuple):
         if found := self.counterexample:
             return "\n  ".join([f"{head} ({', '.join(found.types)})", *found.lines])
         if _VERDICT_WORDS.search(self.reason):
-            # Whoever searches the rule's line for a verdict must find only one.
+            # The reason gets its own line, so that a search of the first line finds only
+            # one verdict word.
             return f"{head}\n  {self.reason}"
         late = f"timed out: {', '.join(self.timed_out)}" if self.timed_out else ""
         parts = filter(None, [", ".join(self.proved), self.reason, late])
@@ -79,18 +84,22 @@ def conclude(rule: Rule, order: Sequence[str], findings: Sequence[Findings]) -> 
     late = {name for f in findings for name in f.timed_out}
     proved = {name for f in findings for name in f.proved} - late
     fault = next((f.shaped_fault for f in findings if f.shaped_fault), "")
+    limits = []
+    if proved and (guessed := {name for f in findings for name in f.guessed}):
+        others = sorted(guessed - set(order), key=lambda name: (len(name), name))
+        names = [*listed(guessed & set(order)), *others]
+        limits.append(f"attributes only of {', '.join(names)}")
+    warnings: tuple[Diagnostic, ...] = ()
     if proved and fault:
+        limits.append("scalars only")
         message = f"'{rule.name}' builds invalid IR from vectors or tensors: {fault}"
         warnings = _warning(
             Diagnostic("warning", message, rule.span.place, (), "scalars-only")
         )
-        return Verdict(
-            rule, "proved", listed(proved), listed(late), "scalars only", None, warnings
-        )
     if proved or late:
-        return Verdict(
-            rule, "proved" if proved else "unknown", listed(proved), listed(late)
-        )
+        word: Word = "proved" if proved else "unknown"
+        reason = "; ".join(limits)
+        return Verdict(rule, word, listed(proved), listed(late), reason, None, warnings)
     warnings = _never_applies(rule, max((f.furthest for f in findings), default=-1))
     return Verdict(
         rule,
@@ -104,8 +113,9 @@ def _never_applies(rule: Rule, furthest: int) -> tuple[Diagnostic, ...]:
     if furthest < 0:
         return ()
     span, why = rule.span, "what it folds to never has the result's type"
-    if furthest < len(rule.steps):
-        span = rule.steps[furthest].span
+    steps = [*rule.steps, *all_actions(rule.actions)]
+    if furthest < len(steps):
+        span = steps[furthest].span
         why = "this guard can never hold"
     message = f"'{rule.name}' never applies at the types tried: {why}"
     return _warning(Diagnostic("warning", message, span.place, (), "never-applies"))

@@ -5,19 +5,22 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from regraft.dsl.syntax import habits
 from regraft.dsl.syntax.tokens import RESERVED, Excerpt, Token, words
 from regraft.runtime.support.diagnostics import RegraftError, closest, did_you_mean
 
 DECLARATION_WORDS = words(
     "Pattern Fold Constraint Rewrite Function Materializer Op Rules use for import "
-    "legal illegal convert materialize retype TransformOp Test Semantics"
+    "legal illegal convert materialize retype shaped TransformOp Test Semantics Enum "
+    "Trait Interface Predicate Dialect"
 )
 _STATEMENT_WORDS = words(
     "let replace rewrite erase return where fold set unset move inline"
 )
+_BLOCK_WORDS = words("if for var before after")
 
-# What the regex rules of the grammar stand for. The others are lookaheads, or come up
-# only beside one of these.
+# The phrase that an error uses for each regex rule of the grammar. Rules that are not
+# listed are lookaheads, or are only ever expected together with a listed one.
 _PHRASES = {
     "HelperKind": "a declaration",
     "Numeral": "an expression",
@@ -25,6 +28,7 @@ _PHRASES = {
     "NameWord": "a name",
     "KeyWord": "a name",
     "KindWord": "a kind such as 'Value'",
+    "CaseWord": "the name of a case",
     "MemberWord": "a member's name or number",
     "OpNameWord": "an op name",
     "QuotedOrBlock": "a string",
@@ -32,7 +36,7 @@ _PHRASES = {
     "Equals": "'='",
     "StatementEnd": "';'",
 }
-# Where the key is expected, the values go without saying.
+# When a key is among the things expected, the error does not also list its values.
 _IMPLIED = {
     "'let'": {"an expression", "'('", *(f"'{word}'" for word in _STATEMENT_WORDS)},
     "a declaration": {f"'{word}'" for word in DECLARATION_WORDS},
@@ -57,6 +61,8 @@ def explain(
     source, tokens = excerpt.source, excerpt.tokens
     index = excerpt.index(offset)
     found = tokens[index] if index < len(tokens) else following
+    if advice := habits.advice(excerpt, index):
+        return advice
     if found and index < len(tokens) and (fault := _fault_in(found)):
         return RegraftError.at(source.place(found.start), fault)
 
@@ -69,18 +75,19 @@ def explain(
         if misspelt := _misspelt_statement(excerpt, index):
             return misspelt
 
-    # What is missing at the end of a line is shown there, not on the next line.
+    # If something is missing at the end of a line, point there and not at the next line.
     previous_end = tokens[index - 1].end if index else 0
     ends_line = found is not None and "\n" in source.text[previous_end : found.start]
     if found is None or index == len(tokens) or (ends_line and "';'" in phrases):
         place = source.place(previous_end)
     else:
         place = source.place(found.start, found.end - found.start)
-    return RegraftError.at(place, f"expected {wanted}, found {_describe(found)}{hint}")
+    message = f"expected {wanted}, found {_describe(found)}{hint}"
+    return RegraftError.at(place, message, *habits.unclosed_brace(excerpt, index))
 
 
 def _fault_in(token: Token) -> str | None:
-    """What is wrong with `token` wherever it stands."""
+    """The message for a token that is wrong in any position, or else None."""
     text = token.text
     if token.kind == "directive" and text != "#include":
         return f"unknown directive {_describe(token)}{did_you_mean(text, ['#include'])}"
@@ -105,7 +112,7 @@ def _labels(rule: Any) -> list[str]:
 
 
 def _phrases(expected: list[str]) -> list[str]:
-    """Those of `expected` that are worth telling."""
+    """The phrases in `expected` that the error message should mention."""
     implied = {each for key in expected for each in _IMPLIED.get(key, ())}
     phrases = [_SUMMARIES[each] for each in expected if each in _SUMMARIES]
     phrases += [
@@ -133,7 +140,7 @@ def _describe(token: Token | None) -> str:
 
 
 def _hint(expected: list[str], found: Token | None) -> str:
-    """The end of a message that says what may have been meant."""
+    """A suggestion of what the author may have meant, to end the message with."""
     if found is None:
         return ""
     if found.text in RESERVED and "a name" in _phrases(expected):
@@ -154,10 +161,10 @@ def _hint(expected: list[str], found: Token | None) -> str:
 
 def _misspelt_statement(excerpt: Excerpt, index: int) -> RegraftError | None:
     """The error for `replce x ...`, which is read as a name that lacks its `;`."""
-    if index < 2 or excerpt.tokens[index - 2].text not in ("{", ";", "=>"):
+    if index < 2 or excerpt.tokens[index - 2].text not in ("{", "}", ";", "=>"):
         return None
     word = excerpt.tokens[index - 1]
-    meant = closest(word.text[:_LONGEST_QUOTE], _STATEMENT_WORDS, 0.65)
+    meant = closest(word.text[:_LONGEST_QUOTE], _STATEMENT_WORDS | _BLOCK_WORDS, 0.65)
     if word.kind != "word" or meant in (None, word.text):
         return None
     place = excerpt.source.place(word.start, len(word.text))

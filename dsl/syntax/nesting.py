@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from threading import RLock
@@ -10,11 +9,12 @@ from threading import RLock
 from regraft.dsl.syntax import tree
 from regraft.dsl.syntax.tokens import Token, words
 from regraft.runtime.support.diagnostics import Place, RegraftError, Source
+from regraft.runtime.support.stack import more_frames
 
 MAX_DEPTH = 100
 
-# Generous bounds on what a tree within the limit needs: expressions and bodies may
-# each be MAX_DEPTH deep, and textX takes up to 40 frames for a level.
+# These bounds are well above what a tree within the limit needs: expressions and bodies
+# may each be MAX_DEPTH deep, and textX takes up to 40 stack frames for a level.
 _MAX_BRACKETS = 2 * MAX_DEPTH + 10
 _MAX_RUN = 20 * MAX_DEPTH
 _FRAMES = 60 * _MAX_BRACKETS
@@ -23,46 +23,61 @@ _OPENING = frozenset("([{")
 _CLOSING = frozenset(")]}")
 _DEEPENING = words("+ - * / % & | ^ ~ << >> . ( [ not if")
 _SEPARATING = words(", ; { and or")
-_BODIES = (tree.Rewrite, tree.FoldTo, tree.Group, tree.Table, tree.ForEach, tree.Try)
+_BODIES = (
+    tree.Rewrite,
+    tree.FoldTo,
+    tree.Group,
+    tree.Table,
+    tree.ForEach,
+    tree.Try,
+    tree.If,
+    tree.For,
+    tree.At,
+)
 _LEAVES = (tree.Name, tree.Scalar, tree.MlirLiteral)
 
-_recursion_limit = RLock()
+_one_at_a_time = RLock()
 
 
 def too_deep(place: Place) -> RegraftError:
-    """The error for what is past the limit."""
+    """The error for text that nests deeper than the limit."""
     message = f"this is nested more than {MAX_DEPTH} deep; split it up"
     return RegraftError.at(place, message)
 
 
 @contextmanager
 def room_to_recurse() -> Iterator[None]:
-    """Lets textX and our own stages, all pure Python, go as deep as the limit allows."""
-    with _recursion_limit:
-        before = sys.getrecursionlimit()
-        sys.setrecursionlimit(before + _FRAMES)
-        try:
-            yield
-        finally:
-            sys.setrecursionlimit(before)
+    """Raises Python's recursion limit so that the deepest allowed tree fits.
+
+    That is safe because textX and our own stages are all pure Python.
+    """
+    with _one_at_a_time, more_frames(_FRAMES):
+        yield
 
 
 def check_tokens(source: Source, tokens: Sequence[Token]) -> None:
-    """Refuses what is far past the limit, before textX spends time on it."""
-    outer_runs: list[int] = []
-    run = 0
+    """Refuses text that nests far too deep, before textX spends time on it."""
+    outer: list[tuple[int, int]] = []
+    run = depth = 0
+    previous = ""
     for _, text, start, _ in tokens:
         if text in _DEEPENING:
             run += 1
         elif text in _SEPARATING:
             run = 0
-        if run > _MAX_RUN or len(outer_runs) > _MAX_BRACKETS:
+        # An `else if` is inside the `if` before it, though no bracket shows that.
+        if (previous, text) == ("else", "if"):
+            depth += 1
+        elif previous == "}" and text != "else":
+            depth = outer[-1][1] + 1 if outer else 0
+        previous = text
+        if run > _MAX_RUN or depth > _MAX_BRACKETS:
             raise too_deep(source.place(start))
         if text in _OPENING:
-            outer_runs.append(run)
-            run = 0
-        elif text in _CLOSING and outer_runs:
-            run = outer_runs.pop()
+            outer.append((run, depth))
+            run, depth = 0, depth + 1
+        elif text in _CLOSING and outer:
+            run, depth = outer.pop()
 
 
 def check_tree(root: tree.Node) -> None:

@@ -1,7 +1,8 @@
 """From the text of a rule file to its syntax tree.
 
-tokens.py splits the text, textX reads it by grammar.tx, and lower.py builds the tree.
-If that fails, the declarations are read one by one, to report each broken one.
+tokens.py splits the text, textX reads it by grammar.tx, and tree_builder.py builds the
+tree. plain.py reads simple definitions of ops ahead of textX, since there may be
+hundreds. If parsing fails, the declarations are read one by one, to report each broken one.
 """
 
 from __future__ import annotations
@@ -14,9 +15,10 @@ from typing import Any, TypeVar
 
 from regraft.dsl.syntax import nesting, tree
 from regraft.dsl.syntax.errors import explain
+from regraft.dsl.syntax.plain import plain_declarations
 from regraft.dsl.syntax.recovery import Outline
 from regraft.dsl.syntax.tokens import Excerpt, Token, tokenize
-from regraft.dsl.syntax.tree_builder import Lowering, Parsed
+from regraft.dsl.syntax.tree_builder import Parsed, TreeBuilder
 from regraft.runtime.support.collector import paused_collector
 from regraft.runtime.support.diagnostics import Diagnostic, RegraftError, Source
 
@@ -24,10 +26,10 @@ _Root = TypeVar("_Root", bound=tree.Node)
 
 
 def parse_file(source: Source) -> tuple[tree.File, list[Diagnostic]]:
-    """The sound declarations of `source`, and an error for each of the others."""
+    """The declarations of `source` that parse, and an error for each that does not."""
     reader = _Reader(source)
     try:
-        return reader.file(reader.tokens), []
+        return reader.whole_file(), []
     except RegraftError as error:
         recovery = _Recovery(reader)
         declarations = recovery.declarations(depth=0)
@@ -79,20 +81,27 @@ class _Reader:
         self.tokens = [token for token in tokens if token.kind != "comment"]
         self._docs = _docs(source.text, tokens)
 
+    def whole_file(self) -> tree.File:
+        """Parses all the tokens, and gives textX only those that need it."""
+        found: list[tree.Declaration] = []
+        for part in plain_declarations(self.source, self.tokens, self._docs):
+            found += self.file(part).declarations if isinstance(part, list) else [part]
+        return tree.File(self.whole, tuple(found))
+
     def file(
         self, tokens: Sequence[Token], following: Token | None = None
     ) -> tree.File:
-        """`tokens` as declarations. In the source, `following` comes after them."""
+        """Parses `tokens` as declarations. `following` is the next token in the file."""
         if not tokens:
             return tree.File(self.whole, ())
 
-        def build(lowering: Lowering, root: Parsed) -> tree.File:
+        def build(lowering: TreeBuilder, root: Parsed) -> tree.File:
             return tree.File(self.whole, lowering.declarations(root))
 
         return self._read("File", build, tokens, following)
 
     def expression(self) -> tree.Expr:
-        def build(lowering: Lowering, root: Parsed) -> tree.Evaluate:
+        def build(lowering: TreeBuilder, root: Parsed) -> tree.Evaluate:
             return tree.Evaluate(self.whole, lowering.expression(root))
 
         return self._read("Expression", build, self.tokens, None).value
@@ -100,7 +109,7 @@ class _Reader:
     def _read(
         self,
         rule: str,
-        build: Callable[[Lowering, Parsed], _Root],
+        build: Callable[[TreeBuilder, Parsed], _Root],
         tokens: Sequence[Token],
         following: Token | None,
     ) -> _Root:
@@ -112,20 +121,20 @@ class _Reader:
         try:
             with nesting.room_to_recurse(), paused_collector():
                 parsed = metamodel.model_from_str(excerpt.text)
-                root = build(Lowering(excerpt, self._docs), parsed.root)
+                root = build(TreeBuilder(excerpt, self._docs), parsed.root)
         except TextXSyntaxError as error:
             # An excerpt is one line long, so the column gives the offset.
             offset, rules = error.col - 1, error.expected_rules
             raise explain(excerpt, offset, rules, following) from None
         except RecursionError:
-            # Nesting that has no brackets, such as `=>` in `=>`, shows only here.
+            # The earlier check misses nesting without brackets, such as `=>` in `=>`.
             raise nesting.too_deep(self.source.place(tokens[0].start)) from None
         nesting.check_tree(root)
         return root
 
 
 class _Recovery:
-    """Reads a broken file a declaration at a time, each of them once."""
+    """Parses a broken file one declaration at a time, reading each only once."""
 
     def __init__(self, reader: _Reader) -> None:
         self.errors: list[Diagnostic] = []
@@ -135,7 +144,10 @@ class _Recovery:
         self._next = 0
 
     def declarations(self, depth: int) -> tuple[tree.Declaration, ...]:
-        """The sound ones up to the end of the file, or to the `}` of `depth` groups."""
+        """The declarations that parse, up to the end of the file or the group's `}`.
+
+        `depth` is the number of groups and tables that are open.
+        """
         outline = self._outline
         sound: list[tree.Declaration] = []
         broken: int | None = None

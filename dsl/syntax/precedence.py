@@ -34,8 +34,11 @@ def cover(first: tree.Span, last: tree.Span) -> tree.Span:
     return tree.Span(first.source, first.start, last.end)
 
 
-class Run:
-    """A run in which the grammar has made sure that infix operators have operands."""
+class OperatorRun:
+    """A flat run of operands and operators.
+
+    The grammar has already made sure that each infix operator has its operands.
+    """
 
     def __init__(self, items: Iterable[tree.Expr | Operator]) -> None:
         self._unread = list(items)[::-1]

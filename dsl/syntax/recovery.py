@@ -1,6 +1,6 @@
 """Finds where the declarations of a file that does not parse begin and end.
 
-It guesses from braces, keywords and indentation. A sound file never comes here.
+It guesses from braces, keywords and indentation. It is never used on a file that parses.
 """
 
 from __future__ import annotations
@@ -11,22 +11,23 @@ from regraft.dsl.syntax.errors import DECLARATION_WORDS
 from regraft.dsl.syntax.tokens import Token, words
 from regraft.runtime.support.diagnostics import Source
 
-# These also occur inside declarations, so only their indentation tells.
+# These keywords also occur inside declarations, so only their indentation shows whether
+# they start a new one.
 _ALSO_INSIDE = words("Constraint Rewrite Function for")
-_ENDING_IN_A_SEMICOLON = words("Op legal illegal convert retype")
-# Before these, a word that is not reserved is a variable.
+_ENDING_IN_A_SEMICOLON = words("Op Enum legal illegal convert retype shaped")
+# An unreserved word that is followed by one of these is a variable, not a keyword.
 _AFTER_A_NAME = words("with to is in before after and or if else for")
 
 
 class Outline:
-    """Questions about the tokens of a file, which are asked by number."""
+    """Answers questions about the tokens of a file. A token is given by its index."""
 
     def __init__(self, source: Source, tokens: Sequence[Token]) -> None:
         self._source = source
         self._tokens = tokens
 
     def text(self, index: int) -> str:
-        """The text of a token, or nothing beyond either end."""
+        """The text of a token, or an empty string if `index` is out of range."""
         return self._tokens[index].text if 0 <= index < len(self._tokens) else ""
 
     def opens_group(self, index: int) -> bool:
@@ -66,7 +67,7 @@ class Outline:
     def is_leftover(self, index: int, broken: int) -> bool:
         """Whether what starts at `index` is the rest of the declaration at `broken`."""
         if self._is_declaration(index):
-            return False
+            return self.text(index) in _ALSO_INSIDE and self._is_indented(index, broken)
         starts_anew = self._tokens[index].kind in ("word", "directive")
         return not (starts_anew and self._is_outdented(index, broken))
 
@@ -86,7 +87,9 @@ class Outline:
             return word == "#include"
         if word == "Op":
             return following.isidentifier() and self.text(index + 2) == "."
-        if word in ("Pattern", "for"):
+        if word == "for":
+            return self._is_table(index)
+        if word == "Pattern":
             return following.isidentifier() or following in ("{", "=>", "(")
         if word == "Fold" and following in ("{", "=>"):
             return True
@@ -95,6 +98,18 @@ class Outline:
         if word == "use":
             return following.isidentifier() and self.text(index + 2) == ";"
         return following.isidentifier() and following not in _AFTER_A_NAME
+
+    def _is_table(self, index: int) -> bool:
+        """Whether the `for` at `index` runs over a written list, as a table does."""
+        index += 1
+        while self.text(index) not in ("in", "for", "{", ";", ""):
+            index += 1
+        return (self.text(index), self.text(index + 1)) == ("in", "[")
+
+    def _is_indented(self, index: int, start: int) -> bool:
+        """Whether a token starts a line, further right than the one at `start`."""
+        gap = self._source.text[self._tokens[index - 1].end : self._tokens[index].start]
+        return "\n" in gap and not self._is_outdented(index, start)
 
     def _is_outdented(self, index: int, start: int) -> bool:
         """Whether a token starts a line, no further right than the one at `start`."""

@@ -13,7 +13,7 @@ MAX_NUMERAL_LENGTH = 1000
 _INTEGER = re.compile(r"0[xX](?P<x>[0-9a-fA-F]+)|0[bB](?P<b>[01]+)|(?P<d>[0-9]+)")
 _BASES = {"x": 16, "b": 2, "d": 10}
 _FLOAT = re.compile(r"[0-9]++(\.[0-9]++)?([eE][-+]?[0-9]++)?")
-# Bytes in a row are decoded together, since they may spell one character.
+# Consecutive byte escapes are decoded together, since they may spell one character.
 _ESCAPE = re.compile(r"(?P<bytes>(?:\\[0-9a-fA-F]{2})++)|\\.")
 _ESCAPED = {r"\n": "\n", r"\t": "\t", r"\"": '"', "\\\\": "\\"}
 

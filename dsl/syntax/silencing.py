@@ -20,9 +20,10 @@ def is_silenced(found: Diagnostic) -> bool:
 
 @lru_cache(maxsize=16)
 def _allowed(source: Source) -> set[tuple[int, str]]:
-    """Lines and names. Line 0 stands for the whole file.
+    """Each silenced warning as a line and a name. Line 0 stands for the whole file.
 
-    A comment speaks for its own line, or if it stands alone, for the next with code.
+    A comment applies to its own line. If it stands alone, it applies to the next line
+    that has code.
     """
     allowed: set[tuple[int, str]] = set()
     waiting: list[str] = []

@@ -28,7 +28,7 @@ _TOKEN = re.compile(
       (?P<word>[A-Za-z_]\w*+)
     | (?P<comment>//.*)
     | (?P<code>\[\{)
-    | (?P<sign>->|=>|[<>=!]=|<<|>>|[-+*/%&|^~<>=()\[\]{},;:.?])
+    | (?P<sign>->|=>|\.\.|[<>=!]=|<<|>>|[-+*/%&|^~<>=()\[\]{},;:.?])
     | (?P<number>0[xX]\w*+|(?<=\.)\d\w*+|\d++(?:\.\d++)?(?:[eE][-+]\d)?\w*+)
     | (?P<text>"{3})
     | (?P<string>"(?:[^"\\\n]|\\.)*+")
@@ -54,7 +54,7 @@ RESERVED = words(
 
 
 class Token(NamedTuple):
-    """An `invalid` one is a stray character, or an unclosed string or code block."""
+    """A token. Kind `invalid` is a stray character, or an unclosed string or block."""
 
     kind: Kind
     text: str
@@ -80,7 +80,10 @@ def tokenize(text: str) -> list[Token]:
 
 
 def _ends_in_python(tokens: list[Token]) -> bool:
-    """Whether the last word marks a Python body. After `->` it names a constraint."""
+    """Whether the last token is the `python` that marks a Python body.
+
+    After `->`, the word `python` is the name of a constraint instead.
+    """
     before = (token.text for token in reversed(tokens) if token.kind != "comment")
     return next(before, "") == "python" and next(before, "") != "->"
 
@@ -99,7 +102,7 @@ def _code_end(text: str, start: int, *, python: bool) -> int | None:
 
 
 class Excerpt:
-    """Tokens as the text that the grammar reads, and the way back to their source.
+    """The text that the grammar reads for some tokens, with a map back to the source.
 
     A gap between tokens becomes one space, because textX steps over white space a
     character at a time for each alternative that it tries. A code block is emptied, a
@@ -126,7 +129,7 @@ class Excerpt:
         self.text = "".join(parts)
 
     def index(self, offset: int) -> int:
-        """The number of the token at `offset` in the text; at its end, their count."""
+        """The index of the token at `offset`, or at the end, the number of tokens."""
         if offset >= len(self.text):
             return len(self.tokens)
         return bisect_right(self._starts, offset) - 1

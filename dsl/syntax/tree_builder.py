@@ -8,7 +8,7 @@ from itertools import pairwise
 from typing import Any, Literal
 
 from regraft.dsl.syntax import tree
-from regraft.dsl.syntax.precedence import Operator, Run, cover
+from regraft.dsl.syntax.precedence import Operator, OperatorRun, cover
 from regraft.dsl.syntax.scalars import inside, number_value, string_value
 from regraft.dsl.syntax.tokens import Excerpt
 from regraft.dsl.syntax.tree import Span
@@ -17,7 +17,14 @@ from regraft.runtime.support.diagnostics import RegraftError
 # An object of a class that textX makes at run time, named after its rule.
 Parsed = Any
 
-_ENTITIES = (tree.Name, tree.Declare, tree.OpExpr, tree.Member, tree.MlirLiteral)
+_ENTITIES = (
+    tree.Name,
+    tree.Declare,
+    tree.OpExpr,
+    tree.Member,
+    tree.MlirLiteral,
+    tree.Case,
+)
 
 
 def _rule(node: Parsed) -> str:
@@ -29,8 +36,11 @@ def _prefix(span: Span, word: str) -> tree.Name:
     return tree.Name(Span(span.source, span.start, span.start + len(word)), word)
 
 
-class Lowering:
-    """`docs` has the `///` comments, by the offset of the token that follows each."""
+class TreeBuilder:
+    """Builds the nodes for one excerpt of a file.
+
+    `docs` has the `///` comments, by the offset of the token that follows each.
+    """
 
     def __init__(self, excerpt: Excerpt, docs: dict[int, str]) -> None:
         self._excerpt = excerpt
@@ -51,6 +61,10 @@ class Lowering:
 
     def _names(self, nodes: Iterable[Parsed]) -> tuple[tree.Name, ...]:
         return tuple([self._name(node) for node in nodes])
+
+    def _case_name(self, node: Parsed) -> tree.Name:
+        bare, quote, quoted = node.text.partition('"')
+        return tree.Name(self._span(node), bare.replace(" ", "") + quote + quoted)
 
     def _optional_name(self, node: Parsed) -> tree.Name | None:
         return None if node is None else self._name(node)
@@ -84,6 +98,17 @@ class Lowering:
                     self._options(node.traits),
                     doc,
                 )
+            case "Definition":
+                return tree.Definition(
+                    span,
+                    node.kind,
+                    self._name(node.name),
+                    self._fields(node.parameters),
+                    tuple(map(self._field, node.cases)),
+                    self._options(node.options),
+                    self._optional_name(node.text),
+                    doc,
+                )
             case "Include":
                 return tree.Include(span, self._name(node.path).text)
             case "ImportDialect":
@@ -112,6 +137,9 @@ class Lowering:
                 subject, value = self._expressions([node.subject, node.value])
                 condition = self._optional(node.condition)
                 return tree.Conversion(span, subject, condition, value, doc)
+            case "Shaped":
+                options = self._options(node.options)
+                return tree.Shaped(span, self._name(node.name), options)
             case "Retype":
                 return tree.Retype(span, self.expression(node.subject), doc)
             case "Test":
@@ -185,17 +213,38 @@ class Lowering:
         parameters = []
         for node in nodes:
             name = self._optional_name(node.name)
-            constraint = self._constraint(node.constraint)
+            constraint = self._parameter_type(node.constraint)
             consumes = getattr(node, "consumes", False)
             parameters.append(
                 tree.Parameter(self._span(node), name, constraint, consumes)
             )
         return tuple(parameters)
 
+    def _parameter_type(
+        self, node: Parsed
+    ) -> tree.Constraint | tree.Helper | tree.HelperType:
+        if _rule(node) != "HelperType":
+            return self._constraint(node)
+        results = None if node.results is None else self._parameters(node.results.items)
+        parameters = self._parameters(node.parameters)
+        return tree.HelperType(self._span(node), node.kind, parameters, results)
+
     # Constraints
 
     def _constraints(self, node: Parsed) -> tuple[tree.Constraint | tree.Helper, ...]:
         return () if node is None else tuple([self._constraint(n) for n in node.items])
+
+    def _constraints_among(
+        self, nodes: Iterable[Parsed]
+    ) -> tuple[tree.Constraint, ...]:
+        """The kinds of a list's elements."""
+        kinds = []
+        for found in map(self._constraint, nodes):
+            if isinstance(found, tree.Helper):
+                message = "expected the type of the list's elements, found a helper"
+                raise RegraftError.at(found.span.place, message)
+            kinds.append(found)
+        return tuple(kinds)
 
     def _constraint(self, node: Parsed) -> tree.Constraint | tree.Helper:
         span = self._span(node)
@@ -211,11 +260,11 @@ class Lowering:
             case "OpsConstraint":
                 ops = self._names(node.ops)
                 return tree.Constraint(span, _prefix(span, "Ops"), ops=ops)
+            case "TupleConstraint":
+                found = self._constraints_among(node.parts)
+                return tree.Constraint(span, _prefix(span, ""), parts=found)
             case "ListConstraint":
-                element = self._constraint(node.element)
-                if isinstance(element, tree.Helper):
-                    message = "expected the type of the list's elements, found a helper"
-                    raise RegraftError.at(element.span.place, message)
+                (element,) = self._constraints_among([node.element])
                 return tree.Constraint(span, _prefix(span, "List"), element=element)
             case "InlineHelper":
                 return self._helper(node)
@@ -237,10 +286,27 @@ class Lowering:
     def _statement(self, node: Parsed) -> tree.Statement:
         span = self._span(node)
         match _rule(node):
+            case "Compound":
+                return replace(self._statement(node.statement), span=span)
+            case "If":
+                return self._if(node)
+            case "For":
+                head, body = self._for(node.clause), self._body(node.body)
+                return tree.For(span, head.target, head.items, body, head.condition)
+            case "At":
+                anchor = self.expression(node.anchor)
+                return tree.At(span, node.place, anchor, self._body(node.body))
+            case "Assign":
+                value = self.expression(node.value)
+                return tree.Assign(span, self._name(node.target), value)
+            case "Let" if node.unpack is not None:
+                value = self.expression(node.value)
+                return tree.LetParts(span, self._unpack(node.unpack), value)
             case "Let":
                 name = self._name(node.name)
                 constraints = self._constraints(node.constraints)
-                return tree.Let(span, name, constraints, self._optional(node.value))
+                first = self._optional(node.value)
+                return tree.Let(span, name, constraints, first, node.mutable)
             case "Return":
                 return tree.Return(span, self.expression(node.value))
             case "Evaluate":
@@ -265,13 +331,28 @@ class Lowering:
                 return tree.Try(span, self._body(node.body), otherwise)
         return self._action(node, span, self.expression(node.target))
 
+    def _if(self, node: Parsed) -> tree.If:
+        otherwise: tree.Body | tree.If | None = None
+        if node.otherwise is not None:
+            read = self._if if _rule(node.otherwise) == "If" else self._body
+            otherwise = read(node.otherwise)
+        condition = self.expression(node.condition)
+        return tree.If(self._span(node), condition, self._body(node.then), otherwise)
+
+    def _target(self, node: Parsed) -> tree.Name | tree.Unpack:
+        return self._unpack(node) if _rule(node) == "Unpack" else self._name(node)
+
+    def _unpack(self, node: Parsed) -> tree.Unpack:
+        return tree.Unpack(self._span(node), tuple(map(self._target, node.parts)))
+
     def _action(self, node: Parsed, span: Span, target: tree.Expr) -> tree.Statement:
         """A statement that is a keyword, its `target`, and perhaps more."""
         match _rule(node):
             case "Erase":
                 return tree.Erase(span, target)
             case "Replace":
-                return tree.Replace(span, target, self.expression(node.value))
+                picks = map(self._optional, (node.exceptions, node.condition))
+                return tree.Replace(span, target, self.expression(node.value), *picks)
             case "Rewrite":
                 return tree.Rewrite(span, target, self._statements(node.body))
             case "Where" if node.pattern is not None:
@@ -296,16 +377,18 @@ class Lowering:
                     return _unfinished(span, "move", target, "'before' or 'after'")
                 return tree.Move(span, target, node.side, self.expression(node.anchor))
             case "Inline":
-                if node.anchor is None:
-                    return _unfinished(span, "inline", target, "'before'")
-                anchor = self.expression(node.anchor)
-                return tree.Inline(span, target, anchor, self._optional(node.arguments))
+                anchor, values = map(self._optional, (node.anchor, node.arguments))
+                call = _as_call(_prefix(span, "inline"), target)
+                if call and anchor is None and values is None:
+                    return tree.Evaluate(span, call)
+                return tree.Inline(span, target, anchor, values)
         raise AssertionError(_rule(node))
 
     def _where(self, span: Span, condition: tree.Expr) -> tree.Statement:
-        """A guard, unless it is PDLL's call of a helper that is named `where`.
+        """A `where` guard, or a plain PDLL call of a helper that is named `where`.
 
-        The helper may come from an include, so its use with entities gives it away too.
+        The helper may come from an include, so the arguments count as evidence too:
+        `where()`, `where(a, b)` and, with no space, `where(x)` are read as calls.
         """
         keyword = _prefix(span, "where")
         is_call = self._defines_where
@@ -345,9 +428,18 @@ class Lowering:
                 return self.expression(node.value)
             case "Postfix":
                 return self._postfix(node)
+            case "NewRegion":
+                items = tuple(map(self._region_item, node.items))
+                return tree.NewRegion(self._span(node), items)
         if node.operators or node.operands[0].prefixes:
-            return Run(list(self._run(node))).expression()
+            return OperatorRun(list(self._run(node))).expression()
         return self._postfix(node.operands[0])
+
+    def _region_item(self, node: Parsed) -> tree.Label | tree.Statement:
+        if _rule(node) != "Label":
+            return self._statement(node)
+        name = self._optional_name(node.name)
+        return tree.Label(self._span(node), name, self._parameters(node.parameters))
 
     def _optional(self, node: Parsed) -> tree.Expr | None:
         return None if node is None else self.expression(node)
@@ -394,6 +486,9 @@ class Lowering:
             case "Find":
                 pattern, handle = self._expressions([node.pattern, node.handle])
                 return tree.Find(span, pattern, handle, self._optional(node.condition))
+            case "InlineValue":
+                parts = map(self._optional, (node.inline.anchor, node.inline.arguments))
+                return tree.Inline(span, self.expression(node.inline.target), *parts)
             case "OpExpr":
                 return tree.OpExpr(
                     span,
@@ -416,6 +511,8 @@ class Lowering:
                 return tree.TupleExpr(span, elements, tuple(labels))
             case "List":
                 return self._list(node, span)
+            case "Case":
+                return tree.Case(span, tuple(map(self._case_name, node.names)))
             case "DialectConstant":
                 return _prefix(span, "constant")
             case "InlineHelper":
@@ -424,28 +521,41 @@ class Lowering:
 
     def _list(self, node: Parsed, span: Span) -> tree.Expr:
         elements = self._expressions(node.elements)
-        if node.variable is None:
+        if not node.clauses:
             return tree.ListExpr(span, elements)
         if len(elements) > 1:
             message = "a list with 'for' has one expression before it"
             raise RegraftError.at(elements[1].span.place, message)
-        items, condition = Run(list(self._run(node.items))).filtered()
-        variable = self._name(node.variable)
-        return tree.Comprehension(span, elements[0], variable, items, condition)
+        return tree.Comprehension(
+            span, elements[0], tuple(map(self._for, node.clauses))
+        )
+
+    def _for(self, node: Parsed) -> tree.ForClause:
+        items, condition = OperatorRun(list(self._run(node.items))).filtered()
+        return tree.ForClause(
+            self._span(node), self._target(node.target), items, condition
+        )
 
     def _attributes(self, node: Parsed) -> tuple[tree.AttributeEntry, ...]:
         entries = []
         for entry in () if node is None else node.entries:
-            mode: Literal["present", "optional", "absent"] = "present"
+            mode: Literal["present", "optional", "absent", "spread"] = "present"
             if entry.absent or entry.optional:
                 mode = "absent" if entry.absent else "optional"
-            name, value = self._name(entry.name), self._optional(entry.value)
+            if entry.name is None:
+                mode, name = "spread", _prefix(self._span(entry), "..")
+            else:
+                name = self._name(entry.name)
+            value = self._optional(entry.value)
             entries.append(tree.AttributeEntry(self._span(entry), name, value, mode))
         return tuple(entries)
 
 
 def _as_call(callee: tree.Name, rest: tree.Expr) -> tree.Expr | None:
-    """`callee(a, b).x`, from the `(a, b).x` that was read after a supposed keyword."""
+    """Rebuilds the call `callee(a, b).x` after `callee` was misread as a keyword.
+
+    `rest` is the `(a, b).x` that followed. The result is None if that cannot be a call.
+    """
     span = cover(callee.span, rest.span)
     if isinstance(rest, tree.TupleExpr) and not any(rest.labels):
         return tree.Call(span, callee, rest.elements)
@@ -455,7 +565,10 @@ def _as_call(callee: tree.Name, rest: tree.Expr) -> tree.Expr | None:
 
 
 def _unfinished(span: Span, word: str, target: tree.Expr, due: str) -> tree.Evaluate:
-    """A statement that stops after its target, which is right only for a call."""
+    """Reads a statement that stops after its target, like `move(x);`, as a call.
+
+    If it cannot be a call, the error says that `due` was expected next.
+    """
     call = _as_call(_prefix(span, word), target)
     if call is None:
         message = f"expected {due} after the target of '{word}'"

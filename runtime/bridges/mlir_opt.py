@@ -1,75 +1,54 @@
-"""Custom syntax through mlir-opt, or any program with its command line."""
+"""The bridge through mlir-opt, or any program with its command line."""
 
 from __future__ import annotations
 
 import re
 import subprocess
 
-from regraft.runtime.ir.attributes import StringAttr
-from regraft.runtime.support.diagnostics import (
-    Diagnostic,
-    Place,
-    RegraftError,
-    Source,
-    note,
-)
+from regraft.runtime.bridges.mlir import Mlir
+from regraft.runtime.bridges.request import Reply, Request
+from regraft.runtime.support.diagnostics import Diagnostic, Place, note
 
-_STDIN = "<stdin>"
-_STDIN_LOCATION = re.compile(r'loc\("<stdin>":(\d+):(\d+)\)')
 _MESSAGE = re.compile(r"(?:(.*?):(\d+)(?::(\d+))?: )?(error|warning|remark|note): (.*)")
 _RELAYED_LINES = 10
+_FORM_FLAGS = {
+    "generic": ["--mlir-print-op-generic"],
+    "custom": [],
+    "bytecode": ["--emit-bytecode"],
+}
 
 
-class MlirOpt:
+class MlirOpt(Mlir):
     """The bridge through the program `name`."""
 
-    def __init__(self, name: str) -> None:
-        self.name = name
+    flag = "--mlir-opt"
+    input_name = "<stdin>"
 
-    def to_generic(self, source: Source) -> str:
-        text = self._run(source, "--mlir-print-op-generic", "--mlir-print-debuginfo")
-        file = str(StringAttr(source.name))
-
-        def in_source(found: re.Match[str]) -> str:
-            place = _place(source, int(found[1]), int(found[2]))
-            return f"loc({file}:{place.line}:{place.column})"
-
-        return _STDIN_LOCATION.sub(in_source, text)
-
-    def to_custom(self, text: str, locations: bool) -> str:
-        flags = ["--mlir-print-debuginfo"] if locations else []
-        return self._run(Source(text, "<result>"), *flags).rstrip("\n") + "\n"
-
-    def _run(self, source: Source, *flags: str) -> str:
+    def answer(self, request: Request) -> Reply:
         command = [
             self.name,
-            "--allow-unregistered-dialect",
+            *["--allow-unregistered-dialect"] * (not request.strict),
             "--mlir-print-op-on-diagnostic=false",
-            *flags,
+            *_FORM_FLAGS[request.form],
+            *["--mlir-print-debuginfo"] * request.locations,
         ]
         try:
-            done = subprocess.run(
-                command,
-                input=source.text,
-                capture_output=True,
-                encoding="utf-8",
-                errors="replace",
-            )
+            done = subprocess.run(command, input=request.data, capture_output=True)
         except OSError as error:
             message = f"cannot run '{self.name}': {error.strerror}"
-            hint = note("--mlir-opt or REGRAFT_MLIR_OPT names this program")
-            raise RegraftError.at(None, message, hint) from None
+            hint = note("--mlir-opt, REGRAFT_MLIR_OPT or [tool.regraft] names it")
+            return Diagnostic("error", message, notes=(hint,))
         if done.returncode == 0 and done.stdout:
             return done.stdout
-        if errors := _errors(done.stderr, source):
-            raise RegraftError(errors)
+        report = done.stderr.decode(errors="replace")
         message = f"'{self.name}' gave no IR, and exit status {done.returncode}"
-        said = map(note, done.stderr.splitlines()[:_RELAYED_LINES])
-        raise RegraftError.at(Place(source.name), message, *said)
+        said = tuple(map(note, report.splitlines()[:_RELAYED_LINES]))
+        failure = Diagnostic("error", message, notes=said)
+        return _errors(report) or (failure if done.returncode < 0 else [failure])
 
 
-def _errors(report: str, source: Source) -> list[Diagnostic]:
-    """The errors in what mlir-opt said of `source`, with their notes."""
+def _errors(report: str) -> list[Diagnostic]:
+    """The errors in what mlir-opt said, with their notes."""
     errors: list[Diagnostic] = []
     lines = report.split("\n")
     for line, following in zip(lines, [*lines[1:], ""], strict=True):
@@ -78,22 +57,11 @@ def _errors(report: str, source: Source) -> list[Diagnostic]:
         if not found or following.strip() == "^":
             continue
         file, row, column, severity, message = found.groups()
-        if file == _STDIN:
-            place = _place(source, int(row), int(column or 0))
-        elif file in (None, "<unknown>"):
-            place = Place(source.name)
-        else:
-            place = Place(file, int(row), int(column or 0))
+        known = file not in (None, "<unknown>")
+        place = Place(file, int(row), int(column or 0)) if known else None
         if severity == "error":
             errors.append(Diagnostic("error", message, place))
         elif severity == "note" and errors:
             notes = (*errors[-1].notes, note(message, place))
             errors[-1] = errors[-1]._replace(notes=notes)
     return errors
-
-
-def _place(source: Source, line: int, column: int) -> Place:
-    """A place of MLIR's, whose columns count bytes, as one of ours."""
-    if not source.text.isascii():
-        column = len(source.line(line).encode()[:column].decode(errors="replace"))
-    return Place(source.name, line, column, source=source)

@@ -1,4 +1,4 @@
-"""What the drivers' entry points ask of their arguments."""
+"""Checks and conversions of the arguments that the drivers' functions take."""
 
 from __future__ import annotations
 

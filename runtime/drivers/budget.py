@@ -9,7 +9,7 @@ from regraft.runtime.ir.locations import place_of
 from regraft.runtime.support.diagnostics import RegraftError, note
 
 if TYPE_CHECKING:
-    from regraft.runtime.ir.core import Operation
+    from regraft.runtime.ir import Operation
     from regraft.runtime.rewrite.rules import Rule
 
 Progress: TypeAlias = Callable[[int, int], None]
@@ -20,20 +20,39 @@ _PER_OP = 10
 _WASTE_PER_OP = 100
 _INSTALMENT = 4096
 
+EFFORT_PER_UNIT: Final = 32
+"""A rewrite burns one unit of fuel, and one more for each this much of `Record.effort`."""
+
 MAX_DEPTH: Final = 2000
-"""Twice what input may have. Rules that get this deep are nesting regions for ever."""
+"""Twice the nesting that input may have. Rules that get this deep are nesting regions for
+ever.
+"""
 
 
 class Budget:
     """Counts rewrites, and hands out fuel in instalments.
 
-    A driver burns one unit of `fuel` for a rewrite, and more for much dearer work.
-    It calls `renew` when the fuel is below zero.
+    A driver burns one unit of `fuel` for a rewrite, and more for one that edits much. It
+    calls `renew` when the fuel is below zero. The greedy loop and `ConversionRun._pay` each
+    do that sum themselves, since a method here would add a call to every rewrite.
 
-    A `limit` counts rewrites exactly. Without one, the allowance is whole again
-    whenever fewer ops wait than ever before. So rules that end may take long on every
-    op of a large input, while a cycle, which holds the driver at one spot, is caught.
+    A `limit` counts rewrites exactly. Without one, the allowance starts afresh whenever
+    fewer ops wait than ever before. So rules that end may take long on every op of a large
+    input, while a cycle, which holds the driver at one spot, is caught.
     """
+
+    __slots__ = (
+        "_allowance",
+        "_exact",
+        "_fewest_waiting",
+        "_granted",
+        "_halfway",
+        "_progress",
+        "_spent",
+        "_waste_left",
+        "applied",
+        "fuel",
+    )
 
     def __init__(self, ops: int, limit: int | None, progress: Progress | None) -> None:
         if limit is not None and limit < 0:
@@ -49,7 +68,7 @@ class Budget:
         self.fuel = self._granted = min(_INSTALMENT, self._allowance // 2)
 
     def note_empty_list(self) -> None:
-        """No op waits, so none of the later rounds earns a new allowance."""
+        """The worklist has been empty once, so the allowance never starts afresh again."""
         self._fewest_waiting = 0
 
     def renew(self, rule: Rule, op: Operation, waiting: int) -> None:
@@ -75,7 +94,7 @@ class Budget:
         self.fuel = self._granted = min(_INSTALMENT, goal - self._spent)
 
     def waste(self, rewrites: int, rule: Rule, op: Operation) -> None:
-        """Count rewrites that were rolled back. No progress renews what they may take."""
+        """Count rewrites that were rolled back, against a limit that is never renewed."""
         self._waste_left -= rewrites
         if self._waste_left < 0 and not self._exact:
             problem = (
@@ -94,7 +113,7 @@ class Budget:
         """An error that names the rules which fired in the budget's second half."""
         before = self._halfway or {}
         counts = {rule: n - before.get(rule, 0) for rule, n in self.applied.items()}
-        # What else fired a few times did so on the way, and is no part of the cycle.
+        # A rule that fired only a few times is not part of the cycle, so leave it out.
         least = max(counts.values()) // 1000
         firing = [rule for rule, n in counts.items() if n > least or rule is last]
         names = ", ".join(f"'{rule.name}'" for rule in firing)

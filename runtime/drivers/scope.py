@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Container, Iterable, Sequence
 from itertools import count
 
-from regraft.runtime.ir.core import Block, Operation, Region
+from regraft.runtime.ir import Block, Operation, Region
 
 
 def _successors(block: Block) -> tuple[Block, ...]:
@@ -103,6 +103,8 @@ def reverse_postorder(start: Block, known: Container[Block] = ()) -> list[Block]
 class Scope:
     """Says which blocks are in bounds, and remembers until the IR changes shape."""
 
+    __slots__ = ("_depths", "_reachable", "regions")
+
     def __init__(self, regions: Iterable[Region]) -> None:
         self.regions = dict.fromkeys(regions)
         self._depths: dict[Block, int] = {}
@@ -118,8 +120,8 @@ class Scope:
     def survey(self, names: Container[str]) -> tuple[list[Operation], list[Operation]]:
         """`walk`, and the ops in it with regions or one of `names`, which cleanup needs.
 
-        The first list is the `seed_of` of its ops, so it can be the worklist. One pass
-        for all three takes half the time of three.
+        Each op is also marked as waiting on the first list, which can then serve as the
+        worklist. One pass for these three jobs takes half the time of three passes.
         """
         found: list[Operation] = []
         notable = []
@@ -128,7 +130,7 @@ class Scope:
             op = pending.pop()
             while op is not None:
                 found.append(op)
-                op.seed_of = found
+                op.worklist = found
                 if op.regions:
                     notable.append(op)
                     pending.append(op.next)

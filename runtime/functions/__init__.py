@@ -2,14 +2,23 @@
 
 Each is defined once, in one of these modules; `registry` reads its signature and its
 line of the manual from there. None raises anything but `Undefined`.
+
+They are imported when the first is used, so rules that call none start sooner.
 """
 
-# ruff: noqa: F403
-from regraft.runtime.functions.attributes import *
-from regraft.runtime.functions.enums import *
-from regraft.runtime.functions.lists import *
-from regraft.runtime.functions.numbers import *
-from regraft.runtime.functions.operators import *
-from regraft.runtime.functions.ops import *
-from regraft.runtime.functions.texts import *
-from regraft.runtime.functions.types import *
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from regraft.runtime.functions.everything import *  # noqa: F403
+else:
+
+    def __getattr__(name):
+        if not name.startswith("__") or name == "__all__":
+            found = vars(import_module(f"{__name__}.everything"))
+            globals().update({k: v for k, v in found.items() if not k.startswith("_")})
+            # CPython looks names up more slowly in a module that has this function.
+            globals().pop("__getattr__", None)
+        if name not in globals():
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return globals()[name]

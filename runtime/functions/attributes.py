@@ -12,6 +12,8 @@ from regraft.runtime.functions.support import (
     partial,
     total,
 )
+from regraft.runtime.ir import Operation
+from regraft.runtime.ir.affine import AffineMapAttr, Dim
 from regraft.runtime.ir.attributes import (
     ArrayAttr,
     Attribute,
@@ -23,8 +25,8 @@ from regraft.runtime.ir.attributes import (
     StringAttr,
     SymbolRefAttr,
     TypeAttr,
+    known_integer,
 )
-from regraft.runtime.ir.layouts import AffineMapAttr
 from regraft.runtime.ir.types import I1, I64, FloatType, ShapedType, Type
 
 
@@ -54,13 +56,39 @@ def is_int_attr(attr: Attribute) -> bool:
 @partial()
 def signed(attr: Attribute) -> int:
     """An integer, or a splat of one, read as two's complement: `true` is -1."""
-    return (attr if isinstance(attr, IntegerAttr) else _integer(attr)).signed
+    found = attr if isinstance(attr, IntegerAttr) else _integer(attr)
+    value = found.value
+    return value if value.bit_length() < found.type.width else found.signed
 
 
 @partial()
 def unsigned(attr: Attribute) -> int:
     """An integer, or a splat of one, read without a sign: `-1 : i8` is 255."""
-    return (attr if isinstance(attr, IntegerAttr) else _integer(attr)).unsigned
+    found = attr if isinstance(attr, IntegerAttr) else _integer(attr)
+    return found.value if found.value >= 0 else found.unsigned
+
+
+def signed_in(op: Operation, name: str) -> int | None:
+    """`signed` of an op's attribute, or None. It serves match trees, which cannot fail."""
+    found = op.properties.get(name)
+    if not isinstance(found, IntegerAttr) and (found := _integer_in(op, name)) is None:
+        return None
+    value = found.value
+    return value if value.bit_length() < found.type.width else found.signed
+
+
+def unsigned_in(op: Operation, name: str) -> int | None:
+    """`signed_in`, without a sign."""
+    found = op.properties.get(name)
+    if not isinstance(found, IntegerAttr) and (found := _integer_in(op, name)) is None:
+        return None
+    return found.value if found.value >= 0 else found.unsigned
+
+
+def _integer_in(op: Operation, name: str) -> IntegerAttr | None:
+    attr = op.get_attr(name)
+    found = None if attr is None else _scalar(attr)
+    return found if isinstance(found, IntegerAttr) else None
 
 
 @total()
@@ -128,7 +156,7 @@ def elements(attr: Attribute) -> list[Attribute]:
 
 @partial()
 def ints(attr: Attribute) -> list[int]:
-    """Those `elements`, if integers. They are signed unless of type `i1` or `uiN`."""
+    """The `elements` as integers, which are signed unless of type `i1` or `uiN`."""
     found = elements(attr)
     numbers = [element.value for element in found if isinstance(element, IntegerAttr)]
     if len(numbers) != len(found):
@@ -170,15 +198,17 @@ def get_entry(dictionary: Attribute, name: str) -> Attribute:
 def map_dims(attr: Attribute) -> list[int]:
     """The dimensions that an affine map picks: `[1, 0]` for `-> (d1, d0)`."""
     if not isinstance(attr, AffineMapAttr) or not all(
-        result.startswith("d") and result[1:].isdigit() for result in attr.results
+        isinstance(result, Dim) for result in attr.results
     ):
         raise Inapplicable("{} is not an affine map that only picks dimensions", attr)
-    return [int(result[1:]) for result in attr.results]
+    return [result.position for result in attr.results if isinstance(result, Dim)]
 
 
 @partial()
 def int_attr(n: int, type: Type) -> Attribute:
-    """`n`, wrapped to the width. For a static shape, a splat."""
+    """`n`, wrapped to the width of `type`. A statically shaped type gives a splat."""
+    if (known := known_integer(n, type)) is not None:
+        return known
     if isinstance(type, ShapedType):
         return construct(DenseElementsAttr, int_attr(n, type.element), type)
     return construct(IntegerAttr, n, type)
@@ -186,13 +216,13 @@ def int_attr(n: int, type: Type) -> Attribute:
 
 @partial("float_attr")
 def float_attr_of_int(n: int, type: Type) -> Attribute:
-    """`n`, rounded once to the type, with ties to even. For a static shape, a splat."""
+    """`n`, rounded once, with ties to even. A statically shaped type gives a splat."""
     return float_attr(n, type)
 
 
 @partial()
 def float_attr(x: float, type: Type) -> Attribute:
-    """`x`, rounded to the type, with ties to even. For a static shape, a splat."""
+    """`x`, rounded with ties to even. A statically shaped type gives a splat."""
     if isinstance(type, ShapedType):
         return construct(DenseElementsAttr, float_attr(x, type.element), type)
     return construct(FloatAttr, x, type)
@@ -228,7 +258,7 @@ def ints_attr(numbers: list[int]) -> Attribute:
 
 @partial("ints_attr")
 def typed_ints_attr(numbers: list[int], type: Type) -> Attribute:
-    """An `array<>` of an integer type, or the `dense<>` of a shaped one. They wrap."""
+    """An `array<>` for an integer type, a `dense<>` for a shaped one. Numbers wrap."""
     if isinstance(type, ShapedType):
         return _dense([construct(IntegerAttr, n, type.element) for n in numbers], type)
     if isinstance(type, FloatType):
@@ -244,7 +274,7 @@ def array_attr(items: list[Attribute]) -> Attribute:
 
 @partial()
 def dense_attr(items: list[Attribute], type: Type) -> Attribute:
-    """The `dense<>` of a static shape, from each of its elements, or one for all."""
+    """A `dense<>` of a static shape, from all its elements, or from one as a splat."""
     return _dense(items[0] if len(items) == 1 else items, type)
 
 
@@ -270,4 +300,4 @@ def map_attr(rank: int, dims: list[int]) -> Attribute:
     check_length(rank)
     if rank < 0 or not all(0 <= dim < rank for dim in dims):
         raise Inapplicable("{} are not among {} dimensions", dims, rank)
-    return AffineMapAttr(rank, 0, [f"d{dim}" for dim in dims])
+    return AffineMapAttr(rank, 0, map(Dim, dims))

@@ -3,60 +3,50 @@
 from __future__ import annotations
 
 import re
-from typing import NamedTuple
+from functools import lru_cache
 
 from regraft.runtime.functions.support import Inapplicable, partial
 from regraft.runtime.ir.attributes import Attribute, OpaqueAttr
+from regraft.runtime.ir.spelling.flags import KNOWN
 
 _WORD = r"[\w$.]++"
-# `#dialect.name<a, b>`, or `#dialect<name a>`. It is compiled only if it is needed.
+# Matches `#dialect.name<a, b>` or `#dialect<name a>`. It is kept as a string, so that
+# `re` compiles it only on first use.
 _ENUM = rf"(#{_WORD}<\s*+(?:{_WORD}\s++(?=\w))?)((?:{_WORD}\s*+[,|]?\s*+)*+)>"
 
-
-class _Flags(NamedTuple):
-    """The order and separator that MLIR prints flags with, and its word for all."""
-
-    names: tuple[str, ...]
-    separator: str
-    everything: str = ""
-
-
-# Attributes are equal when their tokens are, so these must be spelled as MLIR would.
-_KNOWN = {
-    "#arith.fastmath<": _Flags(
-        ("reassoc", "nnan", "ninf", "nsz", "arcp", "contract", "afn"), ",", "fast"
-    ),
-    "#llvm.fastmath<": _Flags(
-        ("nnan", "ninf", "nsz", "arcp", "contract", "afn", "reassoc"), ", ", "fast"
-    ),
-    "#arith.overflow<": _Flags(("nsw", "nuw"), ", "),
-    "#llvm.overflow<": _Flags(("nsw", "nuw"), ", "),
+# The fastmath and overflow flags. Their cases are checked, and `fast` is expanded into
+# the flags that it stands for.
+_ARITHMETIC = {
+    opening: flags
+    for opening, flags in KNOWN.items()
+    if opening.startswith(("#arith.", "#llvm."))
 }
 
-_read: dict[Attribute, tuple[str, tuple[str, ...]]] = {}
 
-
+@lru_cache(maxsize=4096)
 def _parts(attr: Attribute) -> tuple[str, tuple[str, ...]]:
     """The text before the cases, and the cases."""
-    if attr not in _read:
-        found = re.fullmatch(_ENUM, str(attr)) if isinstance(attr, OpaqueAttr) else None
-        if found is None:
-            raise Inapplicable("{} is not an enum of a dialect", attr)
-        opening = re.sub(r"<\s+", "<", found[1])
-        cases = re.findall(_WORD, found[2])
-        _read[attr] = opening, tuple(_expanded(opening, cases))
-    return _read[attr]
+    found = re.fullmatch(_ENUM, str(attr)) if isinstance(attr, OpaqueAttr) else None
+    if found is None:
+        raise Inapplicable("{} is not an enum of a dialect", attr)
+    opening = re.sub(r"<\s+", "<", re.sub(r"\s+", " ", found[1]))
+    return opening, tuple(_expanded(opening, re.findall(_WORD, found[2])))
 
 
 def _expanded(opening: str, cases: list[str]) -> list[str]:
-    """Each case once. Known flags come in order, without words for none and for all."""
-    flags = _KNOWN.get(opening)
+    """`cases` without repeats.
+
+    Known flags are put in MLIR's order, with `none` dropped and `fast` expanded.
+    """
+    flags = _ARITHMETIC.get(opening)
     if flags is None:
         return list(dict.fromkeys(cases))
     for case in cases:
-        if not case or case not in (*flags.names, flags.everything, "none"):
+        if flags.spell([case]) is None:
             raise Inapplicable("'{}' is not a flag of {}>", case, opening)
-    return [name for name in flags.names if name in cases or flags.everything in cases]
+    return [
+        name for name in flags.order.split() if name in cases or flags.group[0] in cases
+    ]
 
 
 def _build(opening: str, cases: list[str]) -> Attribute:
@@ -64,10 +54,8 @@ def _build(opening: str, cases: list[str]) -> Attribute:
         if not re.fullmatch(_WORD, case, re.ASCII):
             raise Inapplicable("'{}' cannot be a case of an enum", case)
     cases = _expanded(opening, cases)
-    flags = _KNOWN.get(opening, _Flags((), ", "))
-    if flags.everything and len(cases) == len(flags.names):
-        cases = [flags.everything]
-    return OpaqueAttr(f"{opening}{flags.separator.join(cases) or 'none'}>")
+    known = KNOWN[opening].spell(cases) if opening in KNOWN else None
+    return OpaqueAttr(known or f"{opening}{', '.join(cases) or 'none'}>")
 
 
 @partial()

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from functools import reduce
-from itertools import zip_longest
+from itertools import accumulate, zip_longest
 from typing import TypeVar
 
 from regraft.runtime.functions.operators import mul
 from regraft.runtime.functions.support import Inapplicable, check_length, partial, total
 
 _T = TypeVar("_T")
+_U = TypeVar("_U")
+_V = TypeVar("_V")
 
 
 @total("len")
@@ -33,13 +35,13 @@ def range_between(start: int, stop: int) -> list[int]:
 
 @total("all")
 def all_of(tests: list[bool]) -> bool:
-    """Whether none is false."""
+    """Whether every test is true, which holds for an empty list."""
     return all(tests)
 
 
 @total("any")
 def any_of(tests: list[bool]) -> bool:
-    """Whether some is true."""
+    """Whether at least one test is true."""
     return any(tests)
 
 
@@ -83,10 +85,49 @@ def reverse(items: list[_T]) -> list[_T]:
     return items[::-1]
 
 
+@partial("zip")
+def zip_two(a: list[_T], b: list[_U]) -> list[tuple[_T, _U]]:
+    """The pairs of elements with the same index, if the lists are equally long."""
+    _check_same_length(a, b)
+    return list(zip(a, b, strict=True))
+
+
+@partial("zip")
+def zip_three(a: list[_T], b: list[_U], c: list[_V]) -> list[tuple[_T, _U, _V]]:
+    """The triples of elements with the same index, if the lists are equally long."""
+    _check_same_length(a, b)
+    _check_same_length(a, c)
+    return list(zip(a, b, c, strict=True))
+
+
+def _check_same_length(a: list[_T], b: list[_U]) -> None:
+    if len(a) != len(b):
+        raise Inapplicable("one list has {} elements, and another {}", len(a), len(b))
+
+
+@total("enumerate")
+def numbered(items: list[_T]) -> list[tuple[int, _T]]:
+    """Each index, from 0, with its element."""
+    return list(enumerate(items))
+
+
+@partial()
+def flatten(lists: list[list[_T]]) -> list[_T]:
+    """The elements of all the lists, in order."""
+    check_length(sum(map(len, lists)))
+    return [item for items in lists for item in items]
+
+
+@total()
+def running_sums(numbers: list[int]) -> list[int]:
+    """0 and then each partial sum, so `[2, 3]` gives `[0, 2, 5]`."""
+    return list(accumulate(numbers, initial=0))
+
+
 @total()
 def contains(items: list[_T], item: _T) -> bool:
     """Whether some element equals `item`."""
-    # `in` would find a NaN by its identity.
+    # Python's `in` compares by identity first, so it would find a NaN.
     return item == item and item in items
 
 

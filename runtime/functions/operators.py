@@ -74,12 +74,12 @@ def to_float(n: int) -> float:
 
 
 def present(value: T | None) -> T:
-    """An optional attribute, operand or result that the expression needs."""
+    """`value`, an optional attribute, operand or result. Undefined if it is absent."""
     if value is None:
         raise Inapplicable("an optional value is absent")
     return value
 
 
 def inlined(value: T, arguments: list[T], given: Sequence[T]) -> T:
-    """What a matched value is once `given` have replaced a block's `arguments`."""
+    """`value` after inlining: if it is in `arguments`, its replacement in `given`."""
     return given[arguments.index(value)] if value in arguments else value

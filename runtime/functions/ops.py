@@ -5,10 +5,12 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from regraft.runtime.functions.support import Inapplicable, partial, total
-from regraft.runtime.ir.core import Block, Operation, Region, Value
+from regraft.runtime.ir import Block, Operation, Region, Value
+from regraft.runtime.ir.attributes import Attribute, DictionaryAttr
+from regraft.runtime.rewrite.real_uses import RUNNING, count_uses
 
 if TYPE_CHECKING:
-    from regraft.runtime.ir.attributes import Attribute
+    from regraft.runtime.rewrite.rewriter import Rewriter
 
 
 @total()
@@ -30,6 +32,32 @@ def get_attr(op: Operation, name: str) -> Attribute:
     if found is None:
         raise Inapplicable("'{}' has no attribute '{}'", op.name, name)
     return found
+
+
+@total()
+def attr_names(op: Operation) -> list[str]:
+    """The names of all the attributes and properties that it holds, sorted."""
+    return sorted({*op.properties, *op.attributes})
+
+
+@total("attributes")
+def all_attributes(op: Operation) -> Attribute:
+    """A dictionary of all the attributes and properties that it holds."""
+    return DictionaryAttr({**op.attributes, **op.properties})
+
+
+@total(rewriter="asks")
+def discardable(rewriter: Rewriter, op: Operation) -> Attribute:
+    """A dictionary of its attributes that are neither properties nor declared for it."""
+    definition = rewriter.definitions.get(op.name)
+    inherent = definition.inherent if definition else ()
+    return DictionaryAttr({k: v for k, v in op.attributes.items() if k not in inherent})
+
+
+@total(rewriter="asks")
+def has_trait(rewriter: Rewriter, op: Operation, name: str) -> bool:
+    """Whether its definition has a trait or interface, like `"pure"` or `"Symbol"`."""
+    return rewriter.has_trait(op, name)
 
 
 @total()
@@ -61,25 +89,33 @@ def is_block_argument(value: Value) -> bool:
 @total("has_one_use")
 def op_has_one_use(op: Operation) -> bool:
     """Whether its results have exactly one use between them."""
+    if casting := RUNNING.get():
+        return count_uses(op.results, casting) == 1
     used = [result for result in op.results if result.uses]
     return len(used) == 1 and used[0].has_one_use()
 
 
 @total()
 def has_one_use(value: Value) -> bool:
-    """Whether it is exactly one operand of exactly one op."""
+    """Whether it has exactly one use. An op that takes it twice counts as two uses."""
+    if casting := RUNNING.get():
+        return count_uses([value], casting) == 1
     return value.has_one_use()
 
 
 @total("is_unused")
 def op_is_unused(op: Operation) -> bool:
     """Whether none of its results has a use."""
+    if casting := RUNNING.get():
+        return count_uses(op.results, casting) == 0
     return not any(result.uses for result in op.results)
 
 
 @total()
 def is_unused(value: Value) -> bool:
     """Whether it has no use."""
+    if casting := RUNNING.get():
+        return count_uses([value], casting) == 0
     return not value.uses
 
 
@@ -133,19 +169,19 @@ def block_count(region: Region) -> int:
 @partial()
 def op_count(body: Region | Block) -> int:
     """How many ops are directly in a block, or in a region of one block."""
-    return len(_sole_block(body).ops)
+    return len(sole_block(body).ops)
 
 
 @partial()
 def terminator(body: Region | Block) -> Operation:
     """The last op of a block, or of a region of one block."""
-    last = _sole_block(body).last
+    last = sole_block(body).last
     if last is None:
         raise Inapplicable("the block is empty")
     return last
 
 
-def _sole_block(body: Region | Block) -> Block:
+def sole_block(body: Region | Block) -> Block:
     if isinstance(body, Block):
         return body
     if body.first is None or body.first is not body.last:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TypeVar
+from typing import Literal, TypeVar
 
 from regraft.runtime.rewrite.rules import Undefined
 
@@ -14,23 +14,29 @@ _SHOWN = 80
 F = TypeVar("F", bound=Callable[..., object])
 R = TypeVar("R")
 
-DECLARED: list[tuple[str, Callable[..., object], bool]] = []
-"""Each function, between its name in the language and whether it is total."""
+Use = Literal["nothing", "asks", "edits"]
+"""What a function does with the rewriter. Unless `nothing`, that is its first argument."""
+
+DECLARED: list[tuple[str, Callable[..., object], bool, Use]] = []
+"""Each function's name in the language, itself, whether it is total, and its `Use`."""
 
 
-def total(name: str = "") -> Callable[[F], F]:
-    """Declare a function that always applies. `name` is the language's, if another."""
-    return _declare(name, True)
+def total(name: str = "", *, rewriter: Use = "nothing") -> Callable[[F], F]:
+    """Declare a function that always applies.
+
+    `name` is its name in the rule language, if that differs from its name in Python.
+    """
+    return _declare(name, True, rewriter)
 
 
-def partial(name: str = "") -> Callable[[F], F]:
+def partial(name: str = "", *, rewriter: Use = "nothing") -> Callable[[F], F]:
     """Declare a function that may raise `Undefined`."""
-    return _declare(name, False)
+    return _declare(name, False, rewriter)
 
 
-def _declare(name: str, is_total: bool) -> Callable[[F], F]:
+def _declare(name: str, is_total: bool, use: Use) -> Callable[[F], F]:
     def decorate(function: F) -> F:
-        DECLARED.append((name or function.__name__, function, is_total))
+        DECLARED.append((name or function.__name__, function, is_total, use))
         return function
 
     return decorate
@@ -39,7 +45,8 @@ def _declare(name: str, is_total: bool) -> Callable[[F], F]:
 class Inapplicable(Undefined):
     """An `Undefined` made of a template and its values.
 
-    Most are caught unread, and a value may be a huge literal, so the text is made late.
+    Most of these exceptions are caught without being printed, and a value may be a huge
+    literal, so the message is formatted only on demand.
     """
 
     def __str__(self) -> str:
@@ -68,7 +75,7 @@ def check_length(length: int) -> None:
 
 
 def construct(constructor: Callable[..., R], *arguments: object) -> R:
-    """The type or attribute, or `Undefined` for one that MLIR does not have."""
+    """Build a type or an attribute. Raise `Undefined` if MLIR would not allow it."""
     try:
         return constructor(*arguments)
     except ValueError as error:

@@ -1,12 +1,16 @@
-"""Types and attributes as text, which is how a rule reads and builds a dialect's own."""
+"""Types and attributes as text, and text as types and attributes."""
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from typing import TypeVar
 
 from regraft.runtime.functions.support import Inapplicable, check_length, partial, total
+from regraft.runtime.ir.affine import Expression as AffineExpr
 from regraft.runtime.ir.attributes import Attribute
+from regraft.runtime.ir.interning.objects import expand
+from regraft.runtime.ir.spacing import evenly_spaced
 from regraft.runtime.ir.types import Type
 from regraft.runtime.support.diagnostics import RegraftError
 from regraft.runtime.text import parse_attribute, parse_type
@@ -16,13 +20,19 @@ _Parsed = TypeVar("_Parsed")
 
 @total("text")
 def text_of(term: Type | Attribute) -> str:
-    """As MLIR spells it."""
-    return str(term)
+    """Its MLIR text. Text of a dialect gets [uniform spacing](ir.md#spellings)."""
+    return evenly_spaced(term)
+
+
+@total("text")
+def text_of_expr(expr: AffineExpr) -> str:
+    """Its MLIR text."""
+    return expand(expr, math.inf) or ""
 
 
 @partial("text")
 def digits(n: int) -> str:
-    """In decimal."""
+    """The number in decimal."""
     try:
         return str(n)
     except ValueError:
@@ -38,13 +48,13 @@ def joined(parts: list[str], separator: str) -> str:
 
 @partial()
 def type_from(text: str) -> Type:
-    """The type that is spelled so, as in `type_from("!toy.box<" + text(t) + ">")`."""
+    """The type that `text` spells, as in `type_from("!toy.box<" + text(t) + ">")`."""
     return _parse(parse_type, text, "a type")
 
 
 @partial()
 def attr_from(text: str) -> Attribute:
-    """The attribute that is spelled so."""
+    """The attribute that `text` spells."""
     return _parse(parse_attribute, text, "an attribute")
 
 

@@ -24,9 +24,10 @@ from regraft.runtime.ir.types import (
 )
 
 if TYPE_CHECKING:
-    from regraft.runtime.ir.core import Value
+    from regraft.runtime.ir import Value
 
-# The kinds that are not their class's name in lower case, less `Type` or `Attr`.
+# A kind is usually the class's name in lower case, without `Type` or `Attr`. These are
+# the exceptions.
 _KINDS = {
     "AffineMapAttr": "affine_map",
     "DenseArrayAttr": "dense_array",

@@ -1,6 +1,6 @@
 """MLIR's attributes. A constructor raises ValueError for one that MLIR does not have.
 
-Affine maps and layouts are in `layouts`, and locations in `locations`.
+Affine maps and sets are in `affine`, strides in `layouts`, and locations in `locations`.
 """
 
 from __future__ import annotations
@@ -11,9 +11,11 @@ from types import MappingProxyType
 from typing import TYPE_CHECKING, Self
 
 from regraft.runtime.ir import dense
-from regraft.runtime.ir.interning.objects import Part, Term, separated
+from regraft.runtime.ir.interning.objects import Interned, Part, separated
+from regraft.runtime.ir.interning.sweeping import INTERNED
 from regraft.runtime.ir.literals import as_signed, quote, spell_name, spell_number, wrap
-from regraft.runtime.ir.spelling.opaque import fingerprint, symbol_name
+from regraft.runtime.ir.spelling import flags
+from regraft.runtime.ir.spelling.opaque import fingerprint, short_form, symbol_name
 from regraft.runtime.ir.types import (
     I1,
     I64,
@@ -25,15 +27,18 @@ from regraft.runtime.ir.types import (
     ShapedType,
     Type,
 )
+from regraft.runtime.support.collector import make_room
 
 if TYPE_CHECKING:
     from fractions import Fraction
 
 LONGEST_DECODED = 16_384
-"""A `dense<>` body with more characters stays text."""
+"""A `dense<>` body with more characters than this is kept as text."""
+
+_BYTES_PER_ELEMENT = 40
 
 
-class Attribute(Term):
+class Attribute(Interned):
     """A constant on an op. `type` is None for the kinds that have none."""
 
     __slots__ = ()
@@ -67,6 +72,12 @@ class IntegerAttr(Attribute):
     def parts(self) -> Sequence[Part]:
         text = spell_number(self.value, self.type)
         return (text,) if self.type is I1 else (f"{text} : ", self.type)
+
+
+def known_integer(value: int, type: Type) -> IntegerAttr | None:
+    """`IntegerAttr(value, type)` in one lookup, if it exists and `value` needs no wrap."""
+    known: IntegerAttr | None = INTERNED.get((IntegerAttr, type, value))
+    return known
 
 
 class FloatAttr(Attribute):
@@ -219,7 +230,7 @@ class DenseArrayAttr(Attribute):
 
 
 class DenseElementsAttr(Attribute):
-    """`dense<[1, 2]> : tensor<2xi32>`, from one element for all, or from each.
+    """`dense<[1, 2]> : tensor<2xi32>`, built from every element, or from one as a splat.
 
     A complex element is an ArrayAttr of its two parts.
     """
@@ -237,13 +248,16 @@ class DenseElementsAttr(Attribute):
         content = [_element_of(element, type.element) for element in elements]
         if len(content) != count:
             raise ValueError(f"'{type}' does not have {len(content)} elements")
+        make_room(_BYTES_PER_ELEMENT * count)
         return cls._of(content, type)
 
     @classmethod
     def from_text(cls, body: str, type: Type) -> Self:
-        """The attribute `dense<body> : type`. A long body is not looked at yet."""
+        """The attribute `dense<body> : type`. A long body is not decoded yet."""
         dense.static_shape(type)
         assert isinstance(type, ShapedType)
+        if len(body) > LONGEST_DECODED:
+            body = dense.portable_body(body, type)
         if len(body) > LONGEST_DECODED:
             return cls._intern(body, type)
         return cls._of(list(dense.read_elements(body, type)), type)
@@ -256,6 +270,11 @@ class DenseElementsAttr(Attribute):
             tuple(content[:1] if len(set(content)) == 1 else content), type
         )
 
+    @property
+    def _long_body(self) -> str | None:
+        """The text between the angle brackets, if it is held as text."""
+        return self._content if isinstance(self._content, str) else None
+
     def _read(self) -> Iterator[dense.Element]:
         if isinstance(self._content, str):
             return dense.read_elements(self._content, self.type)
@@ -263,7 +282,7 @@ class DenseElementsAttr(Attribute):
 
     @property
     def splat(self) -> Attribute | None:
-        """The element, if all are the same. It reads no further than one that differs."""
+        """The element of a splat, or else None. It stops at the first that differs."""
         elements = self._read()
         first = next(elements, None)
         if first is None or any(element != first for element in elements):
@@ -325,7 +344,7 @@ class SymbolRefAttr(Attribute):
         return cls._intern(tuple(nested), root)
 
     def parts(self) -> Sequence[Part]:
-        return ("::".join(f"@{spell_name(n)}" for n in (self.root, *self.nested)),)
+        return ("::".join("@" + spell_name(n) for n in (self.root, *self.nested)),)
 
 
 class DistinctAttr(Attribute):
@@ -346,9 +365,10 @@ class DistinctAttr(Attribute):
 class OpaqueAttr(Attribute):
     """A dialect's attribute, kept as text: `OpaqueAttr("#arith.fastmath<fast>")`.
 
-    The text comes in pieces where it mentions aliases: their values stand between them.
-    `name` is "arith.fastmath". The builtin `sparse<>` and `dense_resource<>` are kept
-    in the same way, with those names.
+    If the text mentions aliases, it is held in pieces, with the value of each alias
+    between them. `name` is "arith.fastmath". The builtin `sparse<>`,
+    `dense_resource<>`, and `dense<type : elements>` of a dialect's elements are kept as
+    text too, with those keywords as their names.
     """
 
     __slots__ = ("name", "pieces", "type")
@@ -358,6 +378,9 @@ class OpaqueAttr(Attribute):
     def __new__(cls, *pieces: Part, type: Type | None = None) -> Self:
         if isinstance(type, NoneType):
             type = None
+        pieces = short_form(pieces)
+        if len(pieces) == 1 and (ordered := flags.in_order(str(pieces[0]))):
+            pieces = (ordered,)
         key = (cls, fingerprint(pieces), type)
         return cls._intern_as(key, (symbol_name(pieces), pieces, type))
 

@@ -1,8 +1,8 @@
 """Operations, values, blocks and regions.
 
-The methods here keep the links and the uses right and tell nobody. They are for building
-IR. A rule edits through its `Rewriter`, so that the driver and the listeners hear of it.
-Nothing here recurses, so regions may nest deeper than Python's stack.
+The methods here keep the links and the uses right, but notify no listener. They are for
+building IR. A rule edits through its `Rewriter`, so that the driver and the listeners hear
+of it. Nothing here recurses, so regions may nest deeper than Python's stack.
 """
 
 from __future__ import annotations
@@ -18,9 +18,16 @@ if TYPE_CHECKING:
 SEVERAL: Final = -1
 """In `Value.uses`: the op has the value as more than one operand."""
 
+WIDE: Final = 64
+"""An op with this many operands or results is too slow to scan after each edit."""
+
 NO_ATTRIBUTES: Final[Mapping[str, Attribute]] = {}
+EMPTY_PROPERTIES: Final[Mapping[str, Attribute]] = {}
+"""The properties of an op written with `<{}>`, which MLIR keeps on an unregistered op."""
 
 _ORDER_STEP = 1 << 20
+
+_allocate = object.__new__
 
 
 class Value:
@@ -67,12 +74,61 @@ class Value:
         index = self.uses[user]
         if index != SEVERAL:
             return [index]
+        if len(user.operands) >= WIDE:
+            return sorted(Positions.of(self, user, index))
         return [i for i, operand in enumerate(user.operands) if operand is self]
 
     def __repr__(self) -> str:
         if self.op is None:
             return f"<block argument {self.index}: {self.type}>"
         return f"<result {self.index} of '{self.op.name}': {self.type}>"
+
+
+class Positions(int):
+    """A `SEVERAL` that knows which operands of a wide op it stands for.
+
+    It equals `SEVERAL`, so only code that wants the positions needs to tell them apart.
+    Code that edits the operands writes a plain `SEVERAL`, and they are found afresh.
+    """
+
+    _parts: Sequence[int]
+
+    @classmethod
+    def _made_of(cls, parts: Sequence[int]) -> Positions:
+        made = cls(SEVERAL)
+        made._parts = parts
+        return made
+
+    @classmethod
+    def of(cls, value: Value, user: Operation, entry: int) -> Positions:
+        """The positions of `value` in `user`, where `entry` was `value.uses[user]`.
+
+        One search of the operands serves all the other repeated values too.
+        """
+        if isinstance(entry, Positions):
+            return entry
+        found: dict[Value, list[int]] = {}
+        for index, operand in enumerate(user.operands):
+            found.setdefault(operand, []).append(index)
+        for operand, indices in found.items():
+            if operand.uses.get(user) == SEVERAL:
+                operand.uses[user] = cls._made_of(indices)
+        return cls._made_of(found[value])
+
+    @classmethod
+    def joined(cls, first: int, second: int) -> int:
+        """Merge two entries of `Value.uses` for the same user, in constant time."""
+        known = all(it != SEVERAL or isinstance(it, cls) for it in (first, second))
+        return cls._made_of((first, second)) if known else SEVERAL
+
+    def __iter__(self) -> Iterator[int]:
+        pending = [*self._parts]
+        while pending:
+            part = pending.pop()
+            if isinstance(part, Positions):
+                pending += part._parts
+            else:
+                yield part
 
 
 class Operation:
@@ -95,8 +151,8 @@ class Operation:
         "properties",
         "regions",
         "results",
-        "seed_of",
         "successors",
+        "worklist",
     )
 
     def __init__(
@@ -127,8 +183,8 @@ class Operation:
         # Rises along the block. Zero until `is_before` needs it, and after each move.
         self.order = 0
         self.erased = False
-        # Belongs to the drivers: the worklist on which the op waits, if any.
-        self.seed_of: object = None
+        # The worklist on which the op waits, if any. See `Record.touched`.
+        self.worklist: object = None
         self.add_uses()
         for region in self.regions:
             region.parent = self
@@ -248,6 +304,32 @@ class Operation:
 
     def __repr__(self) -> str:
         return f"<{'erased ' if self.erased else ''}op '{self.name}'>"
+
+
+def bare_op(
+    name: str,
+    operands: list[Value],
+    attributes: Mapping[str, Attribute],
+    properties: Mapping[str, Attribute],
+    location: Location,
+) -> Operation:
+    """An op without results or regions, which the caller must enter in its operands' uses.
+
+    It keeps the `operands` list. Hot code uses this, since it is faster than the
+    constructor. The text reader and `Editor.substitute` cannot afford even this call, so
+    a new slot of `Operation` must be set there too. `test_construction.py` checks that.
+    """
+    op = _allocate(Operation)
+    op.name = name
+    op.operands = operands
+    op.attributes = attributes
+    op.properties = properties
+    op.location = location
+    op.results = op.regions = op.successors = ()
+    op.parent = op.prev = op.next = op.worklist = None
+    op.order = 0
+    op.erased = False
+    return op
 
 
 class Block:

@@ -1,51 +1,20 @@
-"""Affine maps, integer sets and strided layouts.
-
-An affine expression is held as its text, with the variables named `d0` and `s0` onwards
-and only the parentheses that it needs. It is not simplified.
-"""
+"""The strided layout of a memref. Its other kind of layout is an `AffineMapAttr`."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from typing import Self
 
+from regraft.runtime.ir.affine import (
+    AffineMapAttr,
+    Binary,
+    Constant,
+    Dim,
+    Expression,
+    Symbol,
+)
 from regraft.runtime.ir.attributes import Attribute
 from regraft.runtime.ir.interning.objects import Part
-
-
-class AffineMapAttr(Attribute):
-    """`affine_map<(d0, d1)[s0] -> (d1, d0 + s0)>`, which has `rank` 2 and one symbol."""
-
-    __slots__ = ("rank", "results", "symbols")
-    rank: int
-    results: tuple[str, ...]
-    symbols: int
-
-    def __new__(cls, rank: int, symbols: int, results: Iterable[str]) -> Self:
-        return cls._intern(rank, tuple(results), symbols)
-
-    def is_identity(self) -> bool:
-        return self.results == tuple(_names("d", self.rank))
-
-    def parts(self) -> Sequence[Part]:
-        variables = _variables(self.rank, self.symbols)
-        return (f"affine_map<{variables} -> ({', '.join(self.results)})>",)
-
-
-class IntegerSetAttr(Attribute):
-    """`affine_set<(d0)[s0] : (d0 - s0 >= 0)>`."""
-
-    __slots__ = ("constraints", "rank", "symbols")
-    constraints: tuple[str, ...]
-    rank: int
-    symbols: int
-
-    def __new__(cls, rank: int, symbols: int, constraints: Iterable[str]) -> Self:
-        return cls._intern(tuple(constraints) or ("0 == 0",), rank, symbols)
-
-    def parts(self) -> Sequence[Part]:
-        variables = _variables(self.rank, self.symbols)
-        return (f"affine_set<{variables} : ({', '.join(self.constraints)})>",)
 
 
 class StridedLayoutAttr(Attribute):
@@ -70,10 +39,63 @@ class StridedLayoutAttr(Attribute):
         return (f"strided<[{', '.join(strides)}]{suffix}>",)
 
 
-def _names(prefix: str, count: int) -> list[str]:
-    return [f"{prefix}{index}" for index in range(count)]
+def as_strided(
+    layout: Attribute | None, shape: Sequence[int]
+) -> StridedLayoutAttr | None:
+    """The layout of a memref as strides and an offset, if it can be put so."""
+    if isinstance(layout, StridedLayoutAttr):
+        return layout
+    if layout is None:
+        numbers = [*_row_major(shape), 0]
+    elif isinstance(layout, AffineMapAttr) and len(layout.results) == 1:
+        if (terms := _multiplied_out(layout.results[0])) is None:
+            return None
+        # The offset is the term without a dimension, and comes last.
+        numbers = [terms.get((dim, None), 0) for dim in (*range(len(shape)), -1)]
+        for (dim, symbolic), factor in terms.items():
+            if symbolic and factor:
+                numbers[dim] = None
+    else:
+        return None
+    if any(n and abs(n) >> 63 for n in numbers):
+        return None
+    return StridedLayoutAttr(numbers[:-1], numbers[-1])
 
 
-def _variables(rank: int, symbols: int) -> str:
-    dimensions = f"({', '.join(_names('d', rank))})"
-    return f"{dimensions}[{', '.join(_names('s', symbols))}]" if symbols else dimensions
+def _row_major(shape: Sequence[int]) -> list[int | None]:
+    strides: list[int | None] = []
+    stride: int | None = 1
+    for size in reversed(shape):
+        strides.append(stride)
+        # MLIR takes a stride to be unknown after a size of 0 too.
+        stride = stride * size if stride and size > 0 else None
+    return strides[::-1]
+
+
+def _multiplied_out(
+    root: Expression,
+) -> dict[tuple[int, Expression | None], int] | None:
+    """The constant factor of each term, by its dimension (or -1) and its symbolic factor.
+
+    None if a term is a quotient or a remainder.
+    """
+    terms: dict[tuple[int, Expression | None], int] = {}
+    pending: list[tuple[Expression, Expression | None, int]] = [(root, None, 1)]
+    while pending:
+        e, symbolic, factor = pending.pop()
+        if isinstance(e, Binary) and e.kind == "+":
+            pending += [(side, symbolic, factor) for side in (e.lhs, e.rhs)]
+        elif isinstance(e, Binary) and e.kind == "*":
+            if isinstance(e.rhs, Constant):
+                pending.append((e.lhs, symbolic, factor * e.rhs.value))
+            else:
+                pending.append((e.lhs, e.rhs * (symbolic or 1), factor))
+        elif isinstance(e, Binary):
+            return None
+        else:
+            if isinstance(e, Symbol):
+                symbolic = e * (symbolic or 1)
+            key = (e.position if isinstance(e, Dim) else -1, symbolic)
+            factor *= e.value if isinstance(e, Constant) else 1
+            terms[key] = terms.get(key, 0) + factor
+    return terms

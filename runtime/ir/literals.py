@@ -5,6 +5,7 @@ A number is held as an int: an integer's value, as `wrap` gives it, or a float's
 
 from __future__ import annotations
 
+import math
 import re
 
 from regraft.runtime.ir.types import I1, FloatType, IndexType, IntegerType, Type
@@ -14,7 +15,7 @@ NUMBER = r"(?:-\s*+)?(?:0x[0-9a-fA-F]++|[0-9]++(?:\.[0-9]*+(?:[eE][-+]?[0-9]++)?
 BARE_NAME = r"[A-Za-z_][A-Za-z0-9_$.]*+"
 
 MAX_DIGITS = 100_000
-# Python converts this many decimal digits whatever its limit on them is set to.
+# Python converts this many decimal digits however `int_max_str_digits` is set.
 _SAFE_DIGITS = 600
 
 _ESCAPES = {b"n": b"\n", b"t": b"\t", b'"': b'"', b"\\": b"\\"}
@@ -80,7 +81,11 @@ def read_number(text: str, type: Type) -> int:
 def _read_float(digits: str, negative: bool, type: FloatType) -> int:
     if "." in digits:
         # As in MLIR, the decimal is rounded to an f64 first.
-        return type.format.encode(-float(digits) if negative else float(digits))
+        value = float(digits)
+        if value == math.inf and type.format.specials == "none":
+            # MLIR keeps an infinity, for which the type has no bits, and writes zeros.
+            value = 0.0
+        return type.format.encode(-value if negative else value)
     if not digits.startswith("0x"):
         raise ValueError(f"an integer is not a value of '{type}'; add a '.0'")
     if negative:
@@ -121,6 +126,14 @@ def _unescape(escape: re.Match[bytes]) -> bytes:
 
 def quote(value: str) -> str:
     """The string literal for `value`."""
+    if (
+        value.isascii()
+        and value.isprintable()
+        and '"' not in value
+        and "\\" not in value
+    ):
+        # An f-string would give the name of an enum's member, and not its text.
+        return '"' + value + '"'
     return '"' + re.sub(r"[^ !#-\[\]-~]", _escape, value) + '"'
 
 

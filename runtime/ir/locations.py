@@ -156,6 +156,21 @@ def place_of(location: Location) -> Place | None:
     return None
 
 
+def callers_of(location: Location) -> list[Place]:
+    """The calls through which an op at `location` was inlined, from the innermost out."""
+    frames: list[Location] = []
+    pending = [location]
+    seen: set[int] = set()
+    while pending:
+        item = pending.pop()
+        if not isinstance(item, CallSiteLoc):
+            frames.append(item)
+        elif id(item) not in seen:
+            seen.add(id(item))
+            pending += (item.caller, item.callee)
+    return [place for frame in frames[1:] if (place := place_of(frame))]
+
+
 def as_attribute(location: Location) -> Attribute:
     """`location` as MLIR has it. A fusion leaves out repeated and unknown ones."""
     if isinstance(location, Attribute):

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, ClassVar, Final, Literal, Self
 
-from regraft.runtime.ir.interning.objects import Part, Term, separated
+from regraft.runtime.ir.interning.objects import Interned, Part, separated
 from regraft.runtime.ir.spelling.floats import FORMATS, FloatFormat
-from regraft.runtime.ir.spelling.opaque import fingerprint, symbol_name
+from regraft.runtime.ir.spelling.opaque import fingerprint, short_form, symbol_name
 
 if TYPE_CHECKING:
     from regraft.runtime.ir.attributes import Attribute
@@ -22,7 +22,7 @@ MAX_WIDTH: Final = (1 << 24) - 1
 _PREFIXES = {"signless": "i", "signed": "si", "unsigned": "ui"}
 
 
-class Type(Term):
+class Type(Interned):
     """The type of a value."""
 
     __slots__ = ()
@@ -88,6 +88,18 @@ class NoneType(Type):
 
     def parts(self) -> Sequence[Part]:
         return ("none",)
+
+
+class TokenType(Type):
+    """`token`, which MLIR has after version 22."""
+
+    __slots__ = ()
+
+    def __new__(cls) -> Self:
+        return cls._intern()
+
+    def parts(self) -> Sequence[Part]:
+        return ("token",)
 
 
 class ComplexType(Type):
@@ -211,9 +223,10 @@ class MemRefType(ShapedType):
         layout: Attribute | None = None,
         memory_space: Attribute | None = None,
     ) -> Self:
-        # Attributes have types, so that module comes after this one.
+        # Imported here, since the modules of attributes import this one.
+        from regraft.runtime.ir.affine import AffineMapAttr
         from regraft.runtime.ir.attributes import IntegerAttr
-        from regraft.runtime.ir.layouts import AffineMapAttr, StridedLayoutAttr
+        from regraft.runtime.ir.layouts import StridedLayoutAttr
 
         sizes = _checked_shape(shape)
         if not isinstance(element, (*_SCALARS, ComplexType, VectorType, MemRefType)):
@@ -269,8 +282,8 @@ class TupleType(Type):
 class OpaqueType(Type):
     """A dialect's type, kept as text: `OpaqueType("!llvm.ptr<1>")`.
 
-    The text comes in pieces where it mentions aliases: their values stand between them.
-    `name` is "llvm.ptr".
+    If the text mentions aliases, it is held in pieces, with the value of each alias
+    between them. `name` is "llvm.ptr".
     """
 
     __slots__ = ("name", "pieces")
@@ -278,6 +291,7 @@ class OpaqueType(Type):
     pieces: tuple[Part, ...]
 
     def __new__(cls, *pieces: Part) -> Self:
+        pieces = short_form(pieces)
         return cls._intern_as((cls, fingerprint(pieces)), (symbol_name(pieces), pieces))
 
     @property
@@ -288,7 +302,7 @@ class OpaqueType(Type):
         return self.pieces
 
 
-# Only its dialect knows where a dialect's type may stand, so it may stand anywhere.
+# Only its dialect knows where an `OpaqueType` is allowed, so we allow it anywhere.
 _SCALARS = (IntegerType, IndexType, FloatType, OpaqueType)
 
 I1: Final = IntegerType(1)

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Final, Literal, TypeAlias
 
-from regraft.runtime.ir.core import Block, Operation, Value
+from regraft.runtime.ir import Block, Operation, Value
 
 if TYPE_CHECKING:
     from regraft.runtime.ir.locations import Location
     from regraft.runtime.ir.types import Type
-    from regraft.runtime.rewrite.casting import CastingRewriter
+    from regraft.runtime.rewrite.casting import Casting
 
 CAST: Final = "builtin.unrealized_conversion_cast"
 
@@ -20,15 +20,15 @@ Spot: TypeAlias = tuple[Block, Operation | None]
 
 
 class Casts:
-    """The casts that one rewriter built. Others are the user's, and ordinary ops.
+    """The casts that one rewriter built. Casts from the input are ordinary ops.
 
-    Nothing leaves these tables: a cast that is erased, or rolled back, says so itself.
+    A cast that was erased or rolled back may keep its entry, and has `erased` set.
     """
 
-    __slots__ = ("_cache", "_rewriter", "kinds")
+    __slots__ = ("_cache", "_casting", "kinds")
 
-    def __init__(self, rewriter: CastingRewriter) -> None:
-        self._rewriter = rewriter
+    def __init__(self, casting: Casting) -> None:
+        self._casting = casting
         self.kinds: dict[Operation | None, Kind] = {}
         self._cache: dict[tuple[Value, tuple[Type, ...]], Operation] = {}
 
@@ -64,11 +64,11 @@ class Casts:
         if cast is None or cast.erased or cast.operands[0] is not value:
             cast = self.build("target", [value], types, after(value), value.location)
             self._cache[value, types] = cast
-            self._rewriter.types.settle(cast.results)
+            self._casting.types.settle(cast.results)
         return cast.results
 
     def source(self, parts: Sequence[Value], old: Value, fallback: Spot) -> Value:
-        """One value of the type of `old`, for its users, made of what it became."""
+        """Cast `parts`, which `old` became, back to the type that its users expect."""
         if have_types(parts, (old.type,)):
             return parts[0]
         inner = self.feeding(parts)
@@ -77,6 +77,13 @@ class Casts:
         last = latest(parts)
         spot = fallback if last is None else after(last)
         return self.build("source", parts, (old.type,), spot, old.location).results[0]
+
+    def adapt(self, value: Value, type: Type) -> Value:
+        """Cast a converted `value` to `type`, for a user that needs exactly that type."""
+        if value.type is type:
+            return value
+        cast = self.build("source", [value], [type], after(value), value.location)
+        return cast.results[0]
 
     def build(
         self,
@@ -91,23 +98,14 @@ class Casts:
         return cast
 
     def link(self, kind: Kind, cast: Operation, spot: Spot) -> None:
-        rewriter = self._rewriter
-        record = rewriter.record
-        changed = record.changed
-        rewriter.link(cast, *spot)
-        self.register(kind, cast)
-        if rewriter.converting:
-            # A rule that only asked for a converted value has made no progress.
-            record.changed = changed
-
-    def register(self, kind: Kind, cast: Operation) -> None:
-        """Know as ours the cast that was just built. It needs no legalizing."""
+        casting = self._casting
+        casting.editor.link_unqueued(cast, *spot)
         self.kinds[cast] = kind
-        record = self._rewriter.record
-        record.created.pop()
-        if self._rewriter.converting and record.touched[-1] is cast:
-            record.touched.pop()
-        self._rewriter._adapts = True
+        casting.adapts = True
+        if not casting.converting:
+            # The greedy driver visits a cast like any op, and erases it if it is unused.
+            casting.editor.record.changed = True
+            casting.editor.record.touched.append(cast)
 
 
 def have_types(values: Sequence[Value], types: Sequence[Type]) -> bool:

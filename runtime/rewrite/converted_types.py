@@ -1,12 +1,12 @@
-"""What types become."""
+"""The type converter, which asks the rules what each type becomes and caches that."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
+from regraft.runtime.ir import Operation, Value
 from regraft.runtime.ir.attributes import TypeAttr
-from regraft.runtime.ir.core import Operation, Value
 from regraft.runtime.ir.types import FunctionType, Type
 from regraft.runtime.rewrite.rules import Mismatch
 
@@ -17,6 +17,17 @@ if TYPE_CHECKING:
 class TypeConverter:
     """Applies the type conversions of a rewriter's rules."""
 
+    __slots__ = (
+        "_asked",
+        "_by_type",
+        "_decided",
+        "_rewriter",
+        "by_value",
+        "one_to_one",
+        "retyped",
+        "rules",
+    )
+
     def __init__(self, rewriter: Rewriter) -> None:
         self._rewriter = rewriter
         self.rules = rewriter.rules.type_conversions()
@@ -24,8 +35,8 @@ class TypeConverter:
         self._by_type: dict[Type, tuple[Type, ...]] = {}
         self._asked: set[Type] = set()
         self.one_to_one: dict[Type, Type] = {}
-        """Types met so far of which every value becomes one value, and its type."""
-        # Values of which the rules would say the wrong thing, were they asked.
+        """A cache of the types whose values all become one value, with its type."""
+        # Overrides for single values, such as those that are converted already.
         self._decided: dict[Value, tuple[Type, ...]] = {}
         self.retyped: set[Operation] = set()
         """Ops whose converted types the rules would convert again."""
@@ -65,11 +76,11 @@ class TypeConverter:
     def _ask(self, type: Type, value: Value | None) -> tuple[Type, ...]:
         # An exception leaves `rule` as it is here, so the report names the culprit.
         rewriter, types = self._rewriter, (type,)
-        outer = rewriter.rule
+        outer = rewriter._editor.rule
         for rule in self.rules:
             if rule.by_value and value is None:
                 continue
-            rewriter.rule = rule
+            rewriter._editor.rule = rule
             answer: object = rule.convert(value if rule.by_value else type, rewriter)
             if answer is None or answer is False or isinstance(answer, Mismatch):
                 continue
@@ -79,7 +90,7 @@ class TypeConverter:
                 raise rewriter.error(f"it must give a list of types, not {answer!r}")
             types = tuple(answer)
             break
-        rewriter.rule = outer
+        rewriter._editor.rule = outer
         return types
 
     def decide(self, value: Value, types: tuple[Type, ...]) -> None:
@@ -96,7 +107,7 @@ class TypeConverter:
 
     def are_legal(self, op: Operation) -> bool:
         """Whether no type of `op` has to change."""
-        if not (self._stay(op.operands) and self._stay(op.results)):
+        if not self._stay(op.operands) or (op.results and not self._stay(op.results)):
             return False
         for region in op.regions:
             if not all(self._stay(block.arguments) for block in region.blocks):
@@ -111,14 +122,17 @@ class TypeConverter:
 
     def _stay(self, values: Sequence[Value]) -> bool:
         for value in values:
-            if self.one_to_one.get(value.type) is not value.type:
-                if self.of_value(value) != (value.type,):
+            new = self.one_to_one.get(value.type)
+            if new is not value.type:
+                if new is not None or self.of_value(value) != (value.type,):
                     return False
         return True
 
 
 def signature_of(op: Operation) -> FunctionType | None:
     found = op.get_attr("function_type")
+    if found is None:
+        return None
     if isinstance(found, TypeAttr) and isinstance(found.value, FunctionType):
         return found.value
     return None

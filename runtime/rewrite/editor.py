@@ -1,48 +1,85 @@
-"""The few primitive edits from which the rewriter builds all others.
+"""The primitive edits, from which the rewriter builds all others.
 
-Each keeps the IR linked, enters itself in the record and in any undo log, and tells the
-listener. None checks its arguments: that is the rewriter's job. Rules never call them.
-The rewriter and the drivers change linked IR in no other way.
+A primitive does four things: it changes the IR, appends its inverse to the undo log if
+there is one, notes the change in the driver's `Record`, and tells the listener. It checks
+neither its arguments nor for a dry run, so rules are given a `Rewriter` and never this.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from contextvars import ContextVar
 from typing import TYPE_CHECKING
 
-from regraft.runtime.ir.core import SEVERAL, Block, Operation, Region, Value
+from regraft.runtime.ir import (
+    SEVERAL,
+    WIDE,
+    Block,
+    Operation,
+    Positions,
+    Region,
+    Value,
+)
 from regraft.runtime.rewrite import undo
+from regraft.runtime.rewrite.control_flow import ControlFlow
 from regraft.runtime.rewrite.record import Record
+from regraft.runtime.rewrite.symbol_index import SymbolIndex
 
 if TYPE_CHECKING:
     from regraft.runtime.ir.attributes import Attribute
     from regraft.runtime.ir.locations import Location
     from regraft.runtime.rewrite.listener import Listener
+    from regraft.runtime.rewrite.rules import Rule
+
 
 _allocate = object.__new__
 
+# Stands for the editor that this thread made last.
+_NEWEST: ContextVar[object] = ContextVar("editor", default=None)
+
+# Erased block arguments get this as their `op`, so the test for stale values finds them.
 _FORMER_ARGUMENTS = Operation("block argument")
 _FORMER_ARGUMENTS.erased = True
 
 
 class Editor:
-    """The primitive edits, and the insertion point that they keep valid."""
+    """Edits IR for `rule`, which is being tried on `root`, and keeps `cursor` valid."""
 
-    __slots__ = ("_branches", "_indexed", "cursor", "listener", "log", "record")
+    __slots__ = (
+        "_newest",
+        "cursor",
+        "flow",
+        "listener",
+        "log",
+        "record",
+        "root",
+        "rule",
+        "symbols",
+    )
 
-    def __init__(
-        self,
-        listener: Listener | None = None,
-        transaction: undo.Transaction | None = None,
-    ) -> None:
+    def __init__(self, listener: Listener | None, log: undo.Log | None) -> None:
         self.listener = listener
-        self.log = None if transaction is None else transaction._log
-        # For the blocks of the indexed regions, every op that branches or branched there.
-        self._branches: dict[Block, dict[Operation, None]] = {}
-        self._indexed: set[Region] = set()
+        self.log = log
         self.record = Record()
+        self.flow = ControlFlow()
+        self.symbols: SymbolIndex | None = None
+        self._newest = object()
+        _NEWEST.set(self._newest)
+        self.rule: Rule | None = None
+        self.root: Operation | None = None
         self.cursor: Operation | Block | None = None
-        """New ops go before this op, or at the end of this block."""
+        """The insertion point: new ops go before this op, or at the end of this block."""
+
+    def branches_to(self, block: Block) -> list[Operation]:
+        """The ops that have `block` as a successor."""
+        return self.flow.branches_to(block, self.log)
+
+    def current_symbols(self) -> SymbolIndex:
+        """The index of symbols. It starts afresh if a native has run another driver."""
+        if self.symbols is None or self._newest is not _NEWEST.get():
+            self.symbols, self._newest = SymbolIndex(self.log), _NEWEST.get()
+        self.symbols.catch_up()
+        return self.symbols
 
     def link(self, op: Operation, block: Block, before: Operation | None) -> None:
         """Put a new op in a block."""
@@ -61,22 +98,44 @@ class Editor:
             before.prev = op
         if self.log is not None:
             self.log.append((undo.forget, op))
+        if self.symbols is not None:
+            self.symbols.note(op, self.log)
         if op.successors:
             self._note_branch(op, block)
         record = self.record
         record.changed = True
         record.created.append(op)
         record.blocks[block] = None
-        op.seed_of = touched = record.touched
+        op.worklist = touched = record.touched
         touched.append(op)
         if self.listener is not None:
             self.listener.op_inserted(op)
 
+    def link_unqueued(
+        self, op: Operation, block: Block, before: Operation | None
+    ) -> None:
+        """`link` for an op of the driver's own, which is no progress by a rule.
+
+        The op is not among those that the rule built. It counts as waiting, but is not on
+        the worklist, so no later edit puts it there either.
+        """
+        block.insert(op, before)
+        if self.log is not None:
+            self.log.append((undo.forget, op))
+        if self.symbols is not None:
+            self.symbols.note(op, self.log)
+        self.record.blocks[block] = None
+        op.worklist = self.record.touched
+        if self.listener is not None:
+            self.listener.op_inserted(op)
+
     def adopt(self, ops: Iterable[Operation]) -> None:
-        """Announce new ops that came inside a linked one."""
+        """Record and announce the new ops in the regions of an op that was linked."""
         for op in ops:
             if self.log is not None:
                 self.log.append((undo.forget, op))
+            if self.symbols is not None:
+                self.symbols.note(op, self.log)
             self.record.created.append(op)
             self.record.touch(op)
             if self.listener is not None:
@@ -92,6 +151,8 @@ class Editor:
             self._rewire(source)
             self._note_branch(op, block)
         if source is not block:
+            if self.symbols is not None:
+                self.symbols.note(op, self.log)
             self.record.reshaped |= bool(op.regions)
             self.record.blocks[source] = None
         op.unlink()
@@ -104,8 +165,12 @@ class Editor:
         """Put a block, which may be new, in a region."""
         if self.log is not None:
             self.log.append((undo.put_block_back, block, block.parent, block.next))
+        if self.symbols is not None:
+            self.symbols.note(block, self.log)
+        self._note_departure(block)
         block.unlink()
         region.insert(block, before)
+        self.record.blocks[block] = None
         self.record.changed = True
         self.record.effort += 1
         self._rewire(block)
@@ -114,20 +179,21 @@ class Editor:
         self, source: Region, target: Region, before: Block | None = None
     ) -> None:
         """Move every block of one region into another, by default to its end."""
-        if target in self._indexed:
-            self._index_branches(source)
+        if target in self.flow.indexed:
+            self.flow.index_region(source, self.log)
         for block in source.blocks:
             self.move_block(block, target, before)
         if source.parent is not None:
             self._announce_edit(source.parent)
 
     def assign_arguments(self, block: Block, arguments: list[Value]) -> None:
-        """Give a block other arguments. Those that go are stale, like erased results."""
+        """Give a block other arguments. The dropped ones count as erased values."""
         if self.log is not None:
             self.log.append((undo.set_arguments, block, block.arguments))
         for argument in block.arguments:
             argument.op = _FORMER_ARGUMENTS
         undo.set_arguments(block, arguments)
+        self.record.blocks[block] = None
         self.record.changed = True
 
     def assign_operands(self, op: Operation, values: list[Value]) -> None:
@@ -139,7 +205,9 @@ class Editor:
         self._announce_edit(op)
         for value in dropped:
             if op not in value.uses:
-                self._release(value)
+                self.release(value)
+        if op.successors:
+            self.flow.edited_branches[op] = None
 
     def assign_attributes(
         self,
@@ -150,9 +218,34 @@ class Editor:
         if self.log is not None:
             self.log.append((setattr, op, "attributes", op.attributes))
             self.log.append((setattr, op, "properties", op.properties))
+        if self.symbols is not None:
+            self.symbols.note(op, self.log)
         op.attributes, op.properties = attributes, properties
         self.record.modified.append(op)
         self._announce_edit(op)
+
+    def assign_location(self, op: Operation, location: Location) -> None:
+        if self.log is not None:
+            self.log.append((setattr, op, "location", op.location))
+        op.location = location
+        self._announce_edit(op)
+
+    def assign_successors(self, op: Operation, successors: tuple[Block, ...]) -> None:
+        assert op.parent is not None
+        if self.log is not None:
+            self.log.append((setattr, op, "successors", op.successors))
+        op.successors = successors
+        self._note_branch(op, op.parent)
+        self._announce_edit(op)
+
+    def announce_blocks(self, region: Region) -> None:
+        """Say that the blocks of `region`, or their arguments, have changed.
+
+        Its op does not join the worklist: a visit may cost as much as it has blocks.
+        """
+        self.record.blocks[region.first] = None
+        if self.listener is not None and region.parent is not None:
+            self.listener.op_edited(region.parent)
 
     def redirect(self, old: Value, new: Value) -> None:
         """Make every user of `old`, which has some, use another value."""
@@ -166,17 +259,37 @@ class Editor:
         record.effort += len(moved)
         for user in moved:
             index = moved[user]
-            if index == SEVERAL:
+            if index != SEVERAL:
+                user.operands[index] = new
+            elif len(user.operands) < WIDE:
                 user.operands = _swapped(user.operands, old, new)
             else:
-                user.operands[index] = new
-            uses[user] = SEVERAL if user in uses else index
+                index = moved[user] = Positions.of(old, user, index)
+                for position in index:
+                    user.operands[position] = new
+            if user not in uses:
+                uses[user] = index
+            elif len(user.operands) < WIDE:
+                uses[user] = SEVERAL
+            else:
+                uses[user] = Positions.joined(uses[user], index)
             record.blocks[user.parent] = None
-            if user.seed_of is not record.touched:
+            if user.worklist is not record.touched:
                 record.touch(user)
         if self.listener is not None:
             for user in moved:
                 self.listener.op_edited(user)
+
+    def redirect_some(
+        self, old: Value, new: Value, users: dict[Operation, int]
+    ) -> None:
+        """`redirect` for those users of `old` that are among `users`."""
+        uses = old.uses
+        if self.log is not None:
+            self.log.append((setattr, old, "uses", uses))
+        old.uses = {user: index for user, index in uses.items() if user in users}
+        self.redirect(old, new)
+        old.uses = {user: index for user, index in uses.items() if user not in users}
 
     def substitute(
         self,
@@ -187,18 +300,22 @@ class Editor:
         properties: Mapping[str, Attribute],
         location: Location,
     ) -> Operation:
-        """`link`, `redirect` and `discard` in one, for when nobody listens.
+        """`link`, `redirect` and `discard` in one: the fast path of most lowerings.
 
         A new op takes the results and the links of `op`, which has neither regions nor
-        successors. So no user is edited. A lowering is little but this call. It must
-        touch ops in the same order as those three, or tracing could change a result.
+        successors, so no user is edited. If there is a listener, the caller must go on
+        to `announce_substitution`.
         """
         block = op.parent
         results = op.results
         assert block is not None
+        # `bare_op`, inline: the call would slow a lowering by several percent.
         new = _allocate(Operation)
         if self.log is not None:
             self.log.append((undo.unsubstitute, op, new))
+        if self.symbols is not None:
+            self.symbols.note(op, self.log)
+            self.symbols.note(new, self.log)
         new.name = name
         new.results = results
         new.attributes = attributes
@@ -225,13 +342,13 @@ class Editor:
         record.changed = op.erased = True
         record.created.append(new)
         record.blocks[block] = None
-        new.seed_of = touched = record.touched
+        new.worklist = touched = record.touched
         touched.append(new)
         for result in results:
             result.op = new
             record.effort += len(result.uses)
             for user in result.uses:
-                if user.parent is not block or user.seed_of is not touched:
+                if user.parent is not block or user.worklist is not touched:
                     record.touch(user)
         if operands == op.operands:
             new.operands = op.operands
@@ -245,6 +362,38 @@ class Editor:
             new.add_uses()
             self._drop_uses(op)
         return new
+
+    def announce_substitution(
+        self,
+        op: Operation,
+        new: Operation,
+        heir: Operation,
+        values: Sequence[Value | Sequence[Value]],
+    ) -> None:
+        """Tell the listener what it would hear of `link`, `redirect` and `discard`.
+
+        `new` has taken the results of `op`. It is `heir`, the op that the rule built, or
+        else a cast of its results. `values` are for `op_replaced`. A listener expects to
+        find `op` in its block, so it goes back there for as long as the events take.
+        """
+        listener = self.listener
+        assert listener is not None
+        assert new.parent is not None
+        undo.revive(op, new.parent, new.next)
+        try:
+            if new is heir:
+                listener.op_inserted(new)
+            listener.op_superseded(op, heir)
+            listener.op_replaced(op, values)
+            if new is not heir:
+                listener.op_inserted(new)
+            for result in new.results:
+                for user in result.uses:
+                    if user is not op:
+                        listener.op_edited(user)
+            listener.op_erased(op)
+        finally:
+            undo.forget(op)
 
     def discard(self, op: Operation) -> None:
         """Erase an op and all that is in it. Nothing else uses what they define."""
@@ -260,8 +409,8 @@ class Editor:
                 continue
             if not value.uses:
                 producer = value.op
-                if producer is not None and producer.seed_of is not record.touched:
-                    producer.seed_of = touched = record.touched
+                if producer is not None and producer.worklist is not record.touched:
+                    producer.worklist = touched = record.touched
                     touched.append(producer)
             elif record.wants_released and value.op is not None:
                 record.released.append(value.op)
@@ -271,6 +420,8 @@ class Editor:
         assert block is not None
         if self.log is not None:
             self.log.append((undo.revive, op, block, after))
+        if self.symbols is not None:
+            self.symbols.note(op, self.log)
         if before is None:
             block.first = after
         else:
@@ -301,10 +452,23 @@ class Editor:
         self.assign_arguments(block, [])
         if self.log is not None:
             self.log.append((undo.put_block_back, block, block.parent, block.next))
+        if self.symbols is not None:
+            self.symbols.note(block, self.log)
         if block.parent is not None and block.prev is None and block.next is not None:
             self._rewire(block.next)
+        self._note_departure(block)
         block.unlink()
         self.record.reshaped = True
+
+    def _note_departure(self, block: Block) -> None:
+        """Record that the region of `block` changes, by marking a block that stays in it.
+
+        If none stays, the block that holds the region's op is marked.
+        """
+        if (region := block.parent) is not None:
+            around = region.parent.parent if region.parent else None
+            self.record.blocks[block.prev or block.next or around] = None
+            self.flow.doubt(region, block, self.log)
 
     def _discard_all(self, ops: list[Operation]) -> None:
         """Erase ops, given in pre-order, whose blocks go with them."""
@@ -313,15 +477,17 @@ class Editor:
                 self.listener.op_erased(op)
             if self.log is not None:
                 self.log.append((undo.revive, op, op.parent, op.next))
+            if self.symbols is not None:
+                self.symbols.note(op, self.log)
             op.erased = True
             _retire_arguments(op)
             op.drop_uses()
             for value in op.operands:
-                self._release(value)
+                self.release(value)
             op.unlink()
 
     def _drop_uses(self, op: Operation) -> None:
-        """`Operation.drop_uses`, with `_release` inline for each operand."""
+        """`Operation.drop_uses`, with `release` inline for each operand."""
         record = self.record
         for value in op.operands:
             uses = value.uses
@@ -331,44 +497,33 @@ class Editor:
                 continue
             if not uses:
                 producer = value.op
-                if producer is not None and producer.seed_of is not record.touched:
-                    producer.seed_of = touched = record.touched
+                if producer is not None and producer.worklist is not record.touched:
+                    producer.worklist = touched = record.touched
                     touched.append(producer)
             elif record.wants_released and value.op is not None:
                 record.released.append(value.op)
 
-    def _release(self, value: Value) -> None:
+    def release(self, value: Value) -> None:
+        """Tell the driver that `value` lost a user, so its op may be dead or match now."""
         record, producer = self.record, value.op
         if producer is None:
             return
         if value.uses:
             if record.wants_released:
                 record.released.append(producer)
-        elif producer.seed_of is not record.touched:
-            producer.seed_of = record.touched
+        elif producer.worklist is not record.touched:
+            producer.worklist = record.touched
             record.touched.append(producer)
 
     def _rewire(self, block: Block) -> None:
         self.record.rewired.append(block)
         self.record.reshaped = True
+        self.flow.doubt(block.parent, block, self.log)
 
     def _note_branch(self, op: Operation, block: Block) -> None:
         self._rewire(block)
-        self._index_branch(op)
-
-    def _index_branch(self, op: Operation) -> None:
-        for target in op.successors:
-            self._branches.setdefault(target, {})[op] = None
-
-    def _index_branches(self, region: Region) -> None:
-        if region not in self._indexed:
-            self._indexed.add(region)
-            if self.log is not None:
-                # A rollback may bring back branches that this did not see.
-                self.log.append((self._indexed.discard, region))
-            for block in region.blocks:
-                for op in block.ops:
-                    self._index_branch(op)
+        self.flow.index_branch(op)
+        self.flow.edited_branches[op] = None
 
     def _note_edit(self, op: Operation) -> None:
         self.record.changed = True
@@ -382,7 +537,7 @@ class Editor:
 
 
 def _swapped(values: list[Value], old: Value, new: Value) -> list[Value]:
-    # Apart, because a comprehension would slow its caller's variables into cells.
+    # A comprehension in the caller would turn its locals into cells, which are slower.
     return [new if value is old else value for value in values]
 
 

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from regraft.runtime.ir.locations import place_of
-from regraft.runtime.rewrite.natives import Native
+from regraft.runtime.rewrite.natives import Exited, Native, Terminated
+from regraft.runtime.rewrite.recursion import Runaway
 from regraft.runtime.support.diagnostics import (
     Diagnostic,
     Place,
@@ -15,7 +18,7 @@ from regraft.runtime.support.diagnostics import (
 )
 
 if TYPE_CHECKING:
-    from regraft.runtime.ir.core import Operation
+    from regraft.runtime.ir import Operation
     from regraft.runtime.rewrite.rules import Rule
 
 _SHOWN_FRAMES = 8
@@ -46,6 +49,8 @@ def report(error: Exception, rule: Rule | None, root: Operation | None) -> RuleE
     """What to raise for an error that escaped `rule`. Its frames become notes."""
     from traceback import walk_tb
 
+    if isinstance(error, Runaway):
+        return rule_error(rule, root, str(error))
     native = None
     frames: list[tuple[str, int, str]] = []
     for frame, line in walk_tb(error.__traceback__):
@@ -62,12 +67,30 @@ def report(error: Exception, rule: Rule | None, root: Operation | None) -> RuleE
         return RuleError(d._replace(notes=d.notes + notes) for d in error.diagnostics)
     culprit = f"native '{native.name}'" if native else "it" if rule else "a matcher"
     message = f"{culprit} raised {type(error).__name__}"
+    if isinstance(error, Exited):
+        message = f"{culprit} tried to exit the program"
     if isinstance(error, RegraftError):
         causes = [d._replace(severity="note") for d in error.diagnostics]
         return rule_error(rule, root, message, *causes, *_frame_notes(frames))
     if str(error):
         message += f": {error}"
     return rule_error(rule, root, message, *_frame_notes(frames))
+
+
+@contextmanager
+def refusing_exit() -> Iterator[None]:
+    """Make it an error for a rule that is written in Python to call `sys.exit`."""
+    try:
+        yield
+    except Terminated:
+        raise
+    except SystemExit as error:
+        from traceback import extract_tb
+
+        # The builtin `exit` adds a frame of its own, which has no file.
+        *_, last = (f for f in extract_tb(error.__traceback__) if f.filename[0] != "<")
+        place = _frame_notes([(last.filename, last.lineno or 0, last.name)])[0].place
+        raise RegraftError.at(place, "a rule tried to exit the program") from None
 
 
 def _frame_notes(frames: list[tuple[str, int, str]]) -> tuple[Diagnostic, ...]:

@@ -6,8 +6,9 @@ from collections.abc import Callable, Iterable
 from types import CodeType, FunctionType
 from typing import TYPE_CHECKING, Any, Literal
 
+from regraft.runtime.ir import Block, Operation, Region, Value
+from regraft.runtime.ir.affine import Expression
 from regraft.runtime.ir.attributes import Attribute
-from regraft.runtime.ir.core import Block, Operation, Region, Value
 from regraft.runtime.ir.types import Type
 from regraft.runtime.rewrite.rules import Located
 
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
     from regraft.runtime.rewrite.rewriter import Rewriter
 
 _CLASSES: dict[str, type] = {
+    "AffineExpr": Expression,
     "Attr": Attribute,
     "Block": Block,
     "Bool": bool,
@@ -27,6 +29,20 @@ _CLASSES: dict[str, type] = {
     "Value": Value,
 }
 _RANGES = {"ValueRange": "Value", "TypeRange": "Type"}
+
+
+class Terminated(SystemExit):
+    """Raised on a signal to stop. Unlike `sys.exit` in a rule, it is not an error."""
+
+
+class Exited(Exception):
+    """Replaces a rule's `SystemExit`, which would end the run with no message."""
+
+    @classmethod
+    def instead_of(cls, error: SystemExit) -> BaseException:
+        if isinstance(error, Terminated):
+            return error
+        return cls(*error.args).with_traceback(error.__traceback__)
 
 
 class Native(Located):
@@ -54,15 +70,29 @@ class Native(Located):
         A constraint without results gives a bool.
         """
         function = self.function or rewriter.rules.bindings[self]
-        if self.kind == "rewrite":
-            answer = function(rewriter, *arguments)
-            return self._checked(answer, rewriter) if self.results else ()
-        answer = function(*arguments)
-        if not self.results:
-            return bool(answer)
-        if answer is None or (answer is False and self.results != ("Bool",)):
-            return None
-        return self._checked(answer, rewriter)
+        try:
+            if self.kind == "rewrite":
+                answer = function(rewriter, *arguments)
+                self._check_attributes(arguments, rewriter)
+                return self._checked(answer, rewriter) if self.results else ()
+            answer = function(*arguments)
+            if not self.results:
+                return bool(answer)
+            if answer is None or (answer is False and self.results != ("Bool",)):
+                return None
+            return self._checked(answer, rewriter)
+        except SystemExit as error:
+            raise Exited.instead_of(error) from None
+        except GeneratorExit as error:
+            refusal = rewriter.error(f"native '{self.name}' raised GeneratorExit")
+            raise refusal.with_traceback(error.__traceback__) from None
+
+    def _check_attributes(self, given: Iterable[object], rewriter: Rewriter) -> None:
+        """Refuse what the native stored in its ops without asking the rewriter."""
+        for op in given:
+            if isinstance(op, Operation) and not op.erased:
+                rewriter._check.named(op.attributes)
+                rewriter._check.named(op.properties)
 
     def _checked(self, answer: object, rewriter: Rewriter) -> tuple[object, ...]:
         answers = (answer,) if len(self.results) == 1 else answer
@@ -110,6 +140,11 @@ def _conform(thing: object, kind: str) -> object:
         return None if any(item is None for item in items) else items
     if isinstance(thing, bool):
         return thing if kind == "Bool" else None
+    if kind == "Parameter":
+        # Imported here, since it would add to the start-up of every run.
+        from regraft.runtime.ir.spelling.parameters import Parameter
+
+        return thing if isinstance(thing, Parameter) else None
     if kind == "Float" and isinstance(thing, int):
         return float(thing)
     return thing if isinstance(thing, _CLASSES.get(kind, ())) else None

@@ -6,13 +6,35 @@ An op that is in a valid place stays there, as it does under MLIR's PDL.
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import chain
 from typing import TYPE_CHECKING
 
-from regraft.runtime.ir.core import Block, Operation, Region, Value
-from regraft.runtime.ir.dominance import Dominance
+from regraft.runtime.ir import Operation, Region, Value
 
 if TYPE_CHECKING:
     from regraft.runtime.rewrite.rewriter import Rewriter
+
+
+def settle_all(rewriter: Rewriter) -> None:
+    """`settle` the ops that the rule has built. Those inside others move with them."""
+    built = dict.fromkeys(op for op in rewriter._editor.record.created if not op.erased)
+    settle(rewriter, [op for op in built if op.parent_op not in built])
+
+
+def _needed_by(op: Operation) -> Sequence[Value]:
+    """Its operands, and the values from outside that the ops in it use."""
+    if not op.regions:
+        return op.operands
+    ops = op.walk()
+    inside = {
+        block for each in ops for region in each.regions for block in region.blocks
+    }
+    return [
+        v
+        for each in ops
+        for v in each.operands
+        if v.block not in inside and v.op is not op
+    ]
 
 
 def settle(rewriter: Rewriter, built: Sequence[Operation | Value]) -> None:
@@ -26,14 +48,14 @@ def settle(rewriter: Rewriter, built: Sequence[Operation | Value]) -> None:
         and not (op.successors or rewriter.has_trait(op, "terminator"))
     ]
     for op in ops:
-        for value in op.operands:
+        for value in _needed_by(op):
             if not _reaches(rewriter, value, op):
                 _sink(rewriter, op, value, ops)
     for op in reversed(ops):
         uses = [(result, user) for result in op.results for user in result.uses]
         if all(_reaches(rewriter, *use) for use in uses):
             continue
-        anchor = _point_before([op, *(user for _, user in uses)])
+        anchor = _point_before(rewriter, [op, *(user for _, user in uses)])
         if anchor and all(_reaches(rewriter, v, anchor) for v in _inputs(op, ops)):
             rewriter.move_before(op, anchor)
 
@@ -54,12 +76,12 @@ def _sink(
 
 
 def _inputs(op: Operation, ops: list[Operation]) -> list[Value]:
-    """What `op` needs from outside `ops`, even by way of them."""
+    """The values from outside `ops` that `op` uses, directly or through other `ops`."""
     found, needed = [], {op}
     for other in reversed(ops):
         if other in needed:
-            found += [value for value in other.operands if value.op not in ops]
-            needed.update(value.op for value in other.operands if value.op)
+            found += [value for value in _needed_by(other) if value.op not in ops]
+            needed.update(value.op for value in _needed_by(other) if value.op)
     return found
 
 
@@ -73,9 +95,9 @@ def _reaches(rewriter: Rewriter, value: Value, user: Operation) -> bool:
     if around is None or around.parent is None:
         return False
     if around.parent is not block:
-        return block is region.first or Dominance(region).dominates(
-            block, around.parent
-        )
+        return block is region.first or rewriter._editor.flow.dominance(
+            region
+        ).dominates(block, around.parent)
     if value.op is None or value.op.is_before(around):
         return True
     return region.parent is None or rewriter.has_trait(region.parent, "graph_regions")
@@ -83,35 +105,28 @@ def _reaches(rewriter: Rewriter, value: Value, user: Operation) -> bool:
 
 def _within(region: Region, op: Operation) -> Operation | None:
     """`op`, or the op around it, that is directly in `region`."""
-    for around in (op, *op.ancestors()):
+    for around in chain([op], op.ancestors()):
         if around.parent and around.parent.parent is region:
             return around
     return None
 
 
-def _point_before(ops: list[Operation]) -> Operation | None:
+def _point_before(rewriter: Rewriter, ops: list[Operation]) -> Operation | None:
     """An op before which a value may be defined for all of `ops` to use."""
-    for around in (ops[0], *ops[0].ancestors()):
+    for around in chain(ops[:1], ops[0].ancestors()):
         region = around.parent.parent if around.parent else None
         if region is None:
             break
         inside = [found for op in ops if (found := _within(region, op))]
         if len(inside) == len(ops):
-            block = _common_dominator(region, {op.parent for op in inside if op.parent})
+            block, *others = {op.parent: None for op in inside if op.parent}
+            if others:
+                block = rewriter._editor.flow.dominance(region).nearest_above(
+                    [block, *others]
+                )
             first = block.last
             for op in inside:
                 if first and op.parent is block and op.is_before(first):
                     first = op
             return first
     return None
-
-
-def _common_dominator(region: Region, blocks: set[Block]) -> Block:
-    if len(blocks) == 1:
-        return next(iter(blocks))
-    dominates = Dominance(region).dominates
-    lowest, *others = region.blocks
-    for block in others:
-        if dominates(lowest, block) and all(dominates(block, b) for b in blocks):
-            lowest = block
-    return lowest

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any, Literal
 from regraft.runtime.support.diagnostics import Place
 
 if TYPE_CHECKING:
+    from regraft.runtime.ir import Operation, Value
     from regraft.runtime.ir.attributes import Attribute
-    from regraft.runtime.ir.core import Operation, Value
     from regraft.runtime.ir.types import Type
     from regraft.runtime.rewrite.natives import Native
     from regraft.runtime.rewrite.rewriter import Rewriter
@@ -48,7 +48,7 @@ def _place_of_caller() -> dict[int, str]:
 
 
 class Located:
-    """Something with lines in a file.
+    """A rule or native, which knows where in a file it is written.
 
     `places` maps steps to `file:line:column`. Step 0 is the thing itself, and a step
     without an entry is at the entry before it.
@@ -86,15 +86,24 @@ class Rule(Located):
     explains: bool = False
     """Whether the rule is generated, and so gives a `Mismatch` whenever it fails."""
     local: bool = False
-    """A pattern's promise that lets the greedy driver skip a sweep with no effect.
+    """A promise that lets the greedy driver skip its last sweep, which changes nothing.
 
     The match reads only the root and, through operands, its producers: no uses, regions or
     blocks. The rewrite replaces or erases the root, and builds only ops that have operands
-    and no regions or successors. A subclass does not inherit it.
+    and no regions or successors. A subclass does not inherit it. `constants.py` says what
+    it promises of a materializer.
+    """
+    sees: Literal["root", "types", "all"] = "all"
+    """A promise by generated code, which lets a conversion put off its casts.
+
+    With "root", the pattern asks nothing of its root's operands but their converted forms.
+    It builds plain ops from those, and ends with `replace_with_new`. With "types", its
+    match may also read the operands' types. A subclass does not inherit it.
     """
 
     def __init_subclass__(cls) -> None:
         cls.local = vars(cls).get("local", False)
+        cls.sees = vars(cls).get("sees", "all")
         if "name" not in vars(cls):
             cls.name = cls.__name__
         if "places" not in vars(cls):
@@ -140,7 +149,8 @@ class Fold(Rule):
     ) -> Sequence[Value | Attribute | None] | Mismatch | bool | None:
         """What each result becomes, with None for one that is kept.
 
-        The fold may first edit `root` in place. True is the answer to a dry run.
+        The fold may first edit `root` in place. In a dry run, a fold that applies returns
+        True.
         """
         raise NotImplementedError(f"'{self.name}' must define fold")
 
@@ -163,9 +173,9 @@ class Materializer(Rule):
 class Legality(Rule):
     """Says whether some ops may remain after a conversion.
 
-    It speaks for its `roots` and its `dialects`, or with neither for all other ops. A
-    rule for an op beats one for its dialect, and among equals the last wins. Subclass
-    it, or call it: `Legality(dialects=["high"], legal=False)`.
+    It covers the ops named by `roots` and `dialects`; with neither, all ops that no other
+    rule covers. A rule for an op beats one for its dialect, and among equals the last
+    wins. Subclass it, or call it: `Legality(dialects=["high"], legal=False)`.
     """
 
     dialects: tuple[str, ...] = ()
@@ -190,7 +200,7 @@ class Legality(Rule):
             self.places = _place_of_caller()
 
     def matches(self, op: Operation, rewriter: Rewriter, /) -> bool | Mismatch:
-        """Whether `op` is as `legal` says; if not, it is the opposite. Edits nothing.
+        """True gives `op` the status in `legal`, and false the opposite. Edits nothing.
 
         A `Mismatch` that found an `Undefined` means illegal either way.
         """
@@ -213,9 +223,8 @@ class Retype(Legality, Pattern):
             return Mismatch(0, f"the dialect is {' or '.join(self.dialects)}", root)
         if rewriter.types_legal(root):
             return Mismatch(0, "the op has a type to convert")
-        from regraft.runtime.rewrite.retyping import retype
-
-        retype(root, rewriter)
+        assert rewriter._casting is not None  # Without one, all types are legal.
+        rewriter._casting.retype(root)
         return True
 
 
@@ -243,11 +252,3 @@ class Materialization(Rule):
     ) -> Sequence[Value] | Mismatch | bool | None:
         """Build values of `types` at the insertion point, or decline before any edit."""
         raise NotImplementedError(f"'{self.name}' must define materialize")
-
-
-def locate(table: Mapping[type[Rule] | Native, Mapping[int, str]]) -> None:
-    """Give the rules and natives of a generated module their lines in the rule file."""
-    for subject, places in table.items():
-        subject.places = places
-        if not isinstance(subject, type):
-            subject.relocate_function()

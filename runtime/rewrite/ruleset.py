@@ -20,7 +20,7 @@ from regraft.runtime.rewrite.transform_ops import TransformOp
 from regraft.runtime.support.diagnostics import Diagnostic, RegraftError, did_you_mean
 
 if TYPE_CHECKING:
-    from regraft.runtime.ir.core import Operation
+    from regraft.runtime.ir import Operation
     from regraft.runtime.rewrite.natives import Native
     from regraft.runtime.rewrite.rewriter import Rewriter
 
@@ -43,8 +43,9 @@ _KINDS = (
 class RuleSet:
     """Rules, rule classes and other rule sets, as one immutable group.
 
-    A member that comes twice counts once. Each of `matchers` speaks for the rules with
-    that root which are direct members; the sets within keep their own.
+    A member that comes twice counts once. `matchers` has a match tree for some root names.
+    A tree filters only the direct members with that root; nested sets keep their own
+    trees.
     """
 
     def __init__(
@@ -62,9 +63,9 @@ class RuleSet:
         # What `with_natives` was given, for the groups that transform ops apply.
         self._native_sources: list[object] = []
         self._matchers = {root: {matcher: None} for root, matcher in matchers.items()}
-        # The pairs of a rule and a root name for which some matcher speaks.
+        # The pairs of a rule and a root name that some matcher filters.
         self._screened: set[tuple[_Member, str]] = set()
-        # Indices, filled on demand.
+        # Indices, filled on demand. Threads share them, so each entry is stored whole.
         self._by_kind: dict[str, list[Materialization]] = {}
         self._by_dialect: dict[str, list[Materializer]] = {}
         self._by_root: dict[str | None, list[tuple[int, _Member]]] = {}
@@ -140,32 +141,37 @@ class RuleSet:
     def check_natives(self, *transform_ops: TransformOp) -> None:
         """Raise an error for the natives that have no function.
 
-        Those of a transform op count only if it is one of `transform_ops`.
+        The natives of a transform op count only if it is one of `transform_ops`.
         """
         rules = [
             r for r in self if r in transform_ops or not isinstance(r, TransformOp)
         ]
+        # Each file whose rules come from the cache has its own copy of a native.
+        missing = {
+            (native.name, native.place() or rule.place()): (native, rule)
+            for native, rule in self._bodiless_natives(rules).items()
+            if native not in self._bindings
+        }
         errors = [
             Diagnostic(
                 "error",
                 f"native {native.kind} '{native.name}', which '{rule.name}' calls, "
                 "has no Python function; define one of that name in a module and pass "
                 "it with --natives",
-                native.place() or rule.place(),
+                place,
             )
-            for native, rule in self._bodiless_natives(rules).items()
-            if native not in self._bindings
+            for (_, place), (native, rule) in missing.items()
         ]
         if errors:
             raise RegraftError(errors)
 
     @staticmethod
     def _bodiless_natives(rules: Iterable[Rule]) -> dict[Native, Rule]:
-        """Each with a rule that calls it."""
+        """The natives without a `python` block, each with a rule that calls it."""
         return {n: rule for rule in rules for n in rule.natives if n.function is None}
 
     def materializers(self, dialect: str) -> Sequence[Materializer]:
-        """Those of one dialect, in the order given."""
+        """The materializers of one dialect, in the order given."""
         if dialect not in self._by_dialect:
             self._by_dialect[dialect] = [
                 rule
@@ -175,11 +181,11 @@ class RuleSet:
         return self._by_dialect[dialect]
 
     def type_conversions(self) -> Sequence[TypeConversion]:
-        """In the order given."""
+        """The type conversions, in the order given."""
         return [rule for rule in self if isinstance(rule, TypeConversion)]
 
     def materializations(self, kind: str) -> list[Materialization]:
-        """Those of one kind, in the order given."""
+        """The source or the target materializations, in the order given."""
         if kind not in self._by_kind:
             self._by_kind[kind] = [
                 rule
@@ -203,9 +209,11 @@ class RuleSet:
         `shortlist` is the matcher's answer for the op. Without it no rule is left out.
         """
         if not self._by_root:
+            by_root: dict[str | None, list[tuple[int, _Member]]] = {}
             for position, (member, rule) in enumerate(self._rules.items()):
                 for name in dict.fromkeys(rule.roots or [None]):
-                    self._by_root.setdefault(name, []).append((position, member))
+                    by_root.setdefault(name, []).append((position, member))
+            self._by_root = by_root
         found: list[Fold | Pattern] = []
         for _, member in sorted(
             self._by_root.get(root, []) + self._by_root.get(None, [])

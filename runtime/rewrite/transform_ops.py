@@ -9,7 +9,6 @@ from regraft.runtime.rewrite.rules import Rule, _place_of_caller
 if TYPE_CHECKING:
     from regraft.runtime.rewrite.natives import Native
     from regraft.runtime.support.diagnostics import Diagnostic
-    from regraft.runtime.transform.handles import Handle
 
 
 class SilenceableFailure(Exception):
@@ -22,7 +21,7 @@ class SilenceableFailure(Exception):
 
 
 class Parameter(NamedTuple):
-    """A handle, or else an attribute of the op in a script.
+    """A parameter of a transform op: a handle, or an attribute of the op in a script.
 
     `kind` is spelled as in the rule language: `Ops<scf.for>`, `Values`, `List<Int>`.
     """
@@ -43,7 +42,7 @@ class TransformOp(Rule):
     """The kinds of the handles that it produces."""
     modifies_payload: bool = False
     body: Native | None = None
-    """Is called as `run` is."""
+    """A native that takes the same arguments as `run`."""
 
     def __init_subclass__(cls) -> None:
         # `Rule` would find this frame, and not the class statement.
@@ -57,8 +56,8 @@ class TransformOp(Rule):
         """Whether, given these arguments, consumed handles may overlap."""
         return False
 
-    def apply(self, *arguments: Any, **named: Any) -> tuple[Handle, ...] | None:
-        """A body of steps. It is given the arguments in order, and then `Steps`."""
+    def apply(self, *arguments: Any, **named: Any) -> tuple[Any, ...] | None:
+        """A body of steps. It takes the arguments and then `Steps`, and gives handles."""
         raise NotImplementedError(f"'{self.name}' must define apply, run or body")
 
     def run(self, *arguments: Any, **named: Any) -> object:

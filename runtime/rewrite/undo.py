@@ -8,11 +8,12 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
-from regraft.runtime.ir.core import SEVERAL, Block, Operation, Region, Value
+from regraft.runtime.ir import SEVERAL, Block, Operation, Positions, Region, Value
 from regraft.runtime.rewrite.listener import Listener
 
 if TYPE_CHECKING:
     from regraft.runtime.rewrite.rules import Rule
+    from regraft.runtime.support.diagnostics import Place
 
 Log: TypeAlias = list[tuple[Any, ...]]
 """Each entry is a function and its arguments."""
@@ -34,7 +35,7 @@ class Transaction:
         unwind(self._log, self._mark)
 
     def on_rollback(self, function: Callable[..., object], *arguments: object) -> None:
-        """Have a call made, in its turn, if this moment is ever rolled back."""
+        """Call `function` if a rollback passes this point, in order with the edits."""
         self._log.append((function, *arguments))
 
     def __enter__(self) -> Self:
@@ -95,9 +96,12 @@ class HeldEvents(Listener):
     def rule_applied(self, rule: Rule, op: Operation) -> None:
         self._hold(self._listener.rule_applied, rule, op)
 
+    def step_started(self, name: str, place: Place | None) -> None:
+        self._hold(self._listener.step_started, name, place)
+
 
 def forget(op: Operation) -> None:
-    """Undo the coming of a new op, which counts as erased from now on."""
+    """Undo the insertion of a new op, which counts as erased from now on."""
     op.unlink()
     op.drop_uses()
     op.erased = True
@@ -130,7 +134,7 @@ def set_arguments(block: Block, arguments: list[Value]) -> None:
 
 
 def restore_operands(op: Operation, operands: list[Value]) -> None:
-    # The very list, which an op that `op` was substituted for may share.
+    # Restore the same list object, since `substitute` shares it between two ops.
     op.drop_uses()
     op.operands = operands
     op.add_uses()
@@ -145,7 +149,7 @@ def unsubstitute(op: Operation, new: Operation) -> None:
 
 
 def redirection(old: Value, new: Value) -> tuple[object, ...]:
-    """The entry that undoes giving the uses of `old` to `new`, made before that."""
+    """The log entry that undoes `Editor.redirect`. Make it before the edit."""
     users = [(user, user.operands, new.uses.get(user)) for user in old.uses]
     return _undirect, old, new, old.uses, users
 
@@ -159,8 +163,12 @@ def _undirect(
     old.uses = uses
     for user, operands, index_of_new in users:
         user.operands = operands
-        if uses[user] != SEVERAL:
-            operands[uses[user]] = old
+        index = uses[user]
+        if isinstance(index, Positions):
+            for position in index:
+                operands[position] = old
+        elif index != SEVERAL:
+            operands[index] = old
         if index_of_new is None:
             del new.uses[user]
         else:

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import os
 from contextlib import suppress
+from functools import cache as once
 from typing import TYPE_CHECKING
 
 from regraft.runtime.support.diagnostics import RegraftError
@@ -42,7 +43,7 @@ def digest(*parts: str | bytes) -> str:
 
 
 def fetch(kind: str, key: str) -> bytes | None:
-    """What `store` kept, unless it is missing or damaged."""
+    """The content that `store` kept under `key`, or None if it is missing or damaged."""
     try:
         with open(os.path.join(_folder(), kind, key), "rb") as file:
             checksum, content = file.readline(), file.read()
@@ -61,3 +62,35 @@ def store(kind: str, key: str, content: bytes) -> None:
 
 def _checksum(content: bytes) -> bytes:
     return f"{digest(content)}\n".encode()
+
+
+def file_digest(path: str) -> str | None:
+    """A digest of the file's content, or None if there is no such file."""
+    try:
+        with open(path, "rb") as file:
+            return digest(file.read())
+    except OSError:
+        return None
+
+
+@once
+def compiler_digest() -> str:
+    """A digest of the compiler's own files, so that editing them invalidates the cache."""
+    root = os.path.dirname(os.path.dirname(os.path.dirname(__file__)))
+    paths = [
+        os.path.join(folder, name)
+        for package in ("codegen", "dsl", "runtime")
+        for folder, _, names in os.walk(os.path.join(root, package))
+        if os.path.basename(folder) != "__pycache__"
+        for name in names
+        # An extension is large, and says no more than its source beside it.
+        if not name.endswith((".so", ".pyd"))
+    ]
+    return digest(*(f"{path} {file_digest(path)}" for path in sorted(paths)))
+
+
+def is_older(path: str, moment: int) -> bool:
+    """Whether the file was last changed before `moment`, in nanoseconds."""
+    if not os.path.exists(path):
+        return False
+    return max(os.stat(path).st_ctime_ns, os.lstat(path).st_ctime_ns) < moment

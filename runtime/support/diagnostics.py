@@ -50,9 +50,9 @@ class Source:
 
     def __init__(self, text: str, name: str = "<input>") -> None:
         self.name = name
-        self.text = (
-            text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
-        )
+        self.text = text.removeprefix("\ufeff")
+        if "\r" in text:
+            self.text = self.text.replace("\r\n", "\n").replace("\r", "\n")
         self._line_starts: list[int] = []
 
     @classmethod
@@ -68,13 +68,7 @@ class Source:
     @classmethod
     def read(cls, path: str | os.PathLike[str]) -> Source:
         """The source in the file at `path`."""
-        name = os.fspath(path)
-        try:
-            with open(name, "rb") as file:
-                return cls.decode(file.read(), name)
-        except OSError as error:
-            message = f"cannot read the file: {error.strerror}"
-            raise RegraftError.at(Place(name), message) from None
+        return cls.decode(read_bytes(path), os.fspath(path))
 
     def _starts(self) -> list[int]:
         if not self._line_starts:
@@ -94,6 +88,16 @@ class Source:
             return ""
         end = starts[number] - 1 if number < len(starts) else len(self.text)
         return self.text[starts[number - 1] : end]
+
+
+def read_bytes(path: str | os.PathLike[str]) -> bytes:
+    """The content of the file at `path`. A failure to read it is a `RegraftError`."""
+    try:
+        with open(path, "rb") as file:
+            return file.read()
+    except OSError as error:
+        message = f"cannot read the file: {error.strerror}"
+        raise RegraftError.at(Place(os.fspath(path)), message) from None
 
 
 class Diagnostic(NamedTuple):

@@ -29,7 +29,7 @@ def writing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     """
     name = os.fspath(path)
     try:
-        with open(name, "ab") if _is_stream(name) else _replacing(name) as file:
+        with open(name, "ab") if is_stream(name) else _replacing(name) as file:
             yield file
     except BrokenPipeError:
         raise
@@ -38,7 +38,8 @@ def writing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
         raise RegraftError.at(Place(name), message) from None
 
 
-def _is_stream(name: str) -> bool:
+def is_stream(name: str) -> bool:
+    """Whether `writing` appends to `name`, as it cannot replace it."""
     if name.startswith(_DESCRIPTORS):
         return True
     return os.path.exists(name) and not os.path.isfile(name)

@@ -6,7 +6,7 @@ import re
 import sys
 from collections.abc import Callable
 
-from regraft.runtime.ir import dense, literals
+from regraft.runtime.ir import dense, literals, sparse
 from regraft.runtime.ir.attributes import (
     ArrayAttr,
     Attribute,
@@ -31,15 +31,17 @@ from regraft.runtime.ir.locations import (
     NameLoc,
     UnknownLoc,
 )
-from regraft.runtime.ir.types import F64, I1, I64, FloatType, Type
+from regraft.runtime.ir.spelling import flags
+from regraft.runtime.ir.types import F64, I1, I64, FloatType, ShapedType, Type
+from regraft.runtime.support.collector import make_room
 from regraft.runtime.support.diagnostics import Source
 from regraft.runtime.text.affine_parser import AffineParser
+from regraft.runtime.text.plain_locations import read_definitions
 from regraft.runtime.text.scanner import NUMBER, T, deep_stack
 from regraft.runtime.text.type_parser import SYMBOL, WORD_TYPES, TypeParser
 
 _DENSE_BODY = rf'(?:[^">/]++|{literals.STRING}|//.*+)*+'
-_FILE_LOCATION = r'"([^"\\\n]*+)":([0-9]{1,9}+):([0-9]{1,9}+)(?=\))'
-_LOCATION_DEFINITION = rf"(#[A-Za-z_][A-Za-z0-9_]*+) = loc\({_FILE_LOCATION}\)\n|"
+_FILE_LOCATION = re.compile(r'"([^"\\\n]*+)":([0-9]{1,9}+):([0-9]{1,9}+)(?=\))')
 
 # The commonest entries: a number with a type of one word, and a string without escapes.
 _PLAIN_ENTRY = re.compile(
@@ -124,14 +126,8 @@ class AttributeParser(TypeParser):
 
     def alias_definitions(self) -> None:
         """Read `#name = attribute` or `!name = type`, or several."""
-        start, aliases = self.pos, self.aliases
-        # With debug info there is one of these for each op.
-        for line in re.compile(_LOCATION_DEFINITION).finditer(self.text, start):
-            name, file, row, column = line.groups()
-            if name is None or name in aliases:
-                break
-            aliases[name] = FileLoc(sys.intern(file), int(row), int(column))
-        self.move_to(line.start())
+        start = self.pos
+        self.move_to(read_definitions(self.text, start, self.aliases))
         if self.pos > start:
             return
         name = self.take(SYMBOL, "an alias")
@@ -161,7 +157,12 @@ class AttributeParser(TypeParser):
         if self.at_alias():
             value: Attribute = self.alias()
             return value
-        return OpaqueAttr(*self.dialect_text(), type=self._optional_type())
+        pieces = self.dialect_text()
+        attribute = OpaqueAttr(*pieces, type=self._optional_type())
+        if attribute not in self.spellings and not flags.in_order(str(pieces[0])):
+            suffix = attribute.parts()[len(attribute.pieces) :]
+            self.spellings[attribute] = (*pieces, *suffix)
+        return attribute
 
     def _symbol_reference(self) -> Attribute:
         names: list[str] = []
@@ -171,21 +172,59 @@ class AttributeParser(TypeParser):
         return SymbolRefAttr(names[0], names[1:])
 
     def _dense(self, start: int) -> Attribute:
+        opener = self.pos
         self.expect("<")
-        body = self.take(re.compile(_DENSE_BODY), "elements")
+        if self.peek() == "!" or self.peek_word() in ("tensor", "vector", "memref"):
+            self.pos = opener
+            return self._type_first_dense(start)
+        end = self.plain_string_end()
+        if end and self.text.startswith(">", end):
+            body, self.pos = self.text[self.pos : end], end
+        else:
+            body = self.take(re.compile(_DENSE_BODY), "elements")
         self.expect(">")
         self.expect(":")
         return self.checked(start, DenseElementsAttr.from_text, body, self.type())
 
-    def _elements_as_text(self, start: int) -> Attribute:
+    def _type_first_dense(self, start: int) -> Attribute:
+        """`dense<tensor<2xi8> : [1 : i8, 2 : i8]>`, which MLIR has after version 22."""
+        opener = self.pos
+        self.descend("<")
+        type = self.type()
+        shape = self.checked(start, dense.static_shape, type)
+        assert isinstance(type, ShapedType)
+        self.expect(":")
+        value = self.attribute()
+        self.ascend(">")
+        if not dense.is_numeric(type.element):
+            self.pos = opener
+            return OpaqueAttr(*self.bracketed_text(start))
+        if not isinstance(value, ArrayAttr):
+            return self.checked(start, DenseElementsAttr, value, type)
+        elements: list[Attribute] = [value]
+        for size in shape:
+            rows, elements = elements, []
+            for row in rows:
+                if not isinstance(row, ArrayAttr) or len(row.elements) != size:
+                    raise self.error("the elements do not fit the type", start)
+                elements += row.elements
+        return self.checked(start, DenseElementsAttr, elements, type)
+
+    def _dense_resource(self, start: int) -> Attribute:
         if self.peek() != "<":
             raise self.expected("'<'")
         pieces = self.bracketed_text(start)
         self.expect(":")
+        return OpaqueAttr(*pieces, type=self.type())
+
+    def _sparse(self, start: int) -> Attribute:
+        self.expect("<")
+        body = self.take(re.compile(_DENSE_BODY), "indices and values")
+        self.expect(">")
+        self.expect(":")
         type = self.type()
-        if self.text.startswith("sparse", start):
-            self.checked(start, dense.static_shape, type)
-        return OpaqueAttr(*pieces, type=type)
+        body = self.checked(start, sparse.canonical_body, body, type)
+        return OpaqueAttr(f"sparse<{body}>", type=type)
 
     def _dense_array(self, start: int) -> Attribute:
         self.expect("<")
@@ -267,13 +306,13 @@ class AttributeParser(TypeParser):
         return FusedLoc(locations, metadata)
 
     def as_location(self, attribute: Attribute, start: int) -> Attribute:
-        """`attribute`, which must be a location, or a dialect's and so perhaps one."""
+        """`attribute`, if it can be a location. Any attribute of a dialect might be one."""
         if not isinstance(attribute, (LocationAttr, OpaqueAttr)):
             raise self.error("this attribute is not a location", start)
         return attribute
 
     def _file_or_name_location(self) -> Attribute:
-        if plain := re.compile(_FILE_LOCATION).match(self.text, self.pos):
+        if plain := _FILE_LOCATION.match(self.text, self.pos):
             self.pos = plain.end()
             return FileLoc(sys.intern(plain[1]), int(plain[2]), int(plain[3]))
         name = self.string()
@@ -297,19 +336,20 @@ class AttributeParser(TypeParser):
         )
 
 
-# Each reads on from after its keyword, and is told where that starts.
+# Each function is called just after its keyword, with the offset at which that keyword
+# starts.
 _KEYWORDS: dict[str, Callable[[AttributeParser, int], Attribute]] = {
     "true": lambda parser, start: IntegerAttr(1, I1),
     "false": lambda parser, start: IntegerAttr(0, I1),
     "unit": lambda parser, start: UnitAttr(),
-    "affine_map": lambda parser, start: AffineParser(parser).affine_map(),
-    "affine_set": lambda parser, start: AffineParser(parser).integer_set(),
+    "affine_map": lambda parser, start: AffineParser(parser, start).affine_map(),
+    "affine_set": lambda parser, start: AffineParser(parser, start).integer_set(),
     "array": AttributeParser._dense_array,
     "dense": AttributeParser._dense,
-    "dense_resource": AttributeParser._elements_as_text,
+    "dense_resource": AttributeParser._dense_resource,
     "distinct": AttributeParser._distinct_attribute,
     "loc": AttributeParser._location_attribute,
-    "sparse": AttributeParser._elements_as_text,
+    "sparse": AttributeParser._sparse,
     "strided": AttributeParser._strided,
 }
 
@@ -326,6 +366,7 @@ def parse_attribute(text: str | Source) -> Attribute:
 
 def _parse_whole(text: str | Source, read: Callable[[AttributeParser], T]) -> T:
     parser = AttributeParser(Source(text) if isinstance(text, str) else text)
+    make_room(len(parser.text))
     with deep_stack():
         while parser.at_alias_definition():
             parser.alias_definitions()

@@ -5,7 +5,7 @@ from __future__ import annotations
 from itertools import islice
 from typing import TypeAlias
 
-from regraft.runtime.ir.core import Block, Operation, Value
+from regraft.runtime.ir import Block, Operation, Value
 from regraft.runtime.ir.locations import place_of
 from regraft.runtime.ir.types import Type
 from regraft.runtime.support.diagnostics import Place, RegraftError, did_you_mean, note
@@ -22,11 +22,12 @@ class ValueNames:
 
     def __init__(self, scanner: Scanner) -> None:
         self._scanner = scanner
-        # In order of definition, so a region's names are the last ones. Result 0 of a
-        # group stands under "%a" and "%a#0", the others under "%a#1" and so on.
+        # In order of definition, so the current region's names are the last ones.
+        # Result 0 of a group has the keys "%a" and "%a#0", the others "%a#1" and so on.
         self.defined: dict[str, Value] = {}
-        # By name and result number: the value that the definition will adopt, and
-        # where it was first used.
+        # Values that are used before their definition, by name and result number. Each
+        # has a placeholder, which later becomes the real value, and the offset of its
+        # first use.
         self.awaited: dict[str, dict[int, tuple[Value, int]]] = {}
 
     def use(self, spelling: str, type: Type, start: int) -> Value:
@@ -57,7 +58,10 @@ class ValueNames:
         return value
 
     def define(self, name: str, values: list[Value], start: int) -> list[Value]:
-        """Give `name` to `values`. Returns them, or what earlier uses have instead."""
+        """Give `name` to `values`, and return the values that the definition must have.
+
+        Where a value was used before this definition, its placeholder takes its place.
+        """
         defined = self.defined
         if name in defined:
             first = note("it is first defined here", place_of(defined[name].location))

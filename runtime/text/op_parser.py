@@ -7,13 +7,14 @@ import sys
 from collections.abc import Iterator, Mapping
 from typing import TypeAlias
 
+from regraft.runtime.ir import EMPTY_PROPERTIES, NO_ATTRIBUTES, Block, Operation, Value
 from regraft.runtime.ir.attributes import Attribute, DictionaryAttr
-from regraft.runtime.ir.core import NO_ATTRIBUTES, Block, Operation, Value
-from regraft.runtime.ir.locations import offsets_in
+from regraft.runtime.ir.locations import LocationAttr, offsets_in
 from regraft.runtime.ir.types import FunctionType
 from regraft.runtime.support.diagnostics import RegraftError, Source
 from regraft.runtime.text.attribute_parser import AttributeParser
 from regraft.runtime.text.names import BlockNames, Group, ValueNames
+from regraft.runtime.text.plain_locations import ALIAS
 from regraft.runtime.text.scanner import SUFFIX_NAME
 from regraft.runtime.text.type_parser import SYMBOL
 
@@ -27,11 +28,12 @@ _PLAIN_OPENING = re.compile(
 )
 _LABEL = re.compile(rf"\^{SUFFIX_NAME}")
 _PLAIN_ARGUMENT = re.compile(rf"(%{SUFFIX_NAME}): (?=[^\s/])")
-_LOCATION_ALIAS = re.compile(r"loc\((#[A-Za-z_][A-Za-z0-9_]*+)\)")
+_LOCATION_ALIAS = re.compile(rf"loc\(({ALIAS})\)")
 
-# Guesses at where a piece ends, for `Scanner.recall`.
+# `Scanner.recall` skips text that it has parsed before. These guess how far such text goes.
 _PROPERTIES = re.compile(r"<\{[^}\n]{0,1000}+\}>")
 _ATTRIBUTES = re.compile(r"\{[^}\n]{0,1000}+\}")
+_NAMED_LOCATION = re.compile(rf'loc\((?:unknown|"[^"\\\n]*+"(?:\({ALIAS}\))?)\)')
 _SIGNATURE = re.compile(r":(?:[^\n/ ]{1,200}+| (?!loc\()){1,200}+(?=\n| loc\()")
 
 
@@ -46,7 +48,8 @@ class OpParser(AttributeParser):
         super().__init__(source)
         self.offset = offsets_in(source)
         self.values = ValueNames(self)
-        # A location's alias may be defined after its use: who waits, for what, where.
+        # A location's alias may be defined after its use. Each entry is the op or
+        # argument that waits for an alias, the alias's name, and the offset of the use.
         self._unlocated: list[tuple[Operation | Value, str, int]] = []
 
     def opening(self) -> tuple[list[Group], int, str, list[tuple[int, str]]]:
@@ -112,14 +115,14 @@ class OpParser(AttributeParser):
         self.expect("<")
         entries: Entries
         if self.accept("{"):
-            entries = self.entries() or NO_ATTRIBUTES
+            entries = self.entries()
         else:
             start, value = self.pos, self.attribute()
             if not isinstance(value, DictionaryAttr):
                 raise self.error("an op's properties must be a dictionary", start)
             entries = dict(value.entries)
         self.expect(">")
-        return entries
+        return entries or EMPTY_PROPERTIES
 
     def attributes(self) -> Entries:
         if self.peek() != "{":
@@ -167,6 +170,8 @@ class OpParser(AttributeParser):
         if plain := _LOCATION_ALIAS.match(self.text, self.pos):
             self._unlocated.append((owner, plain[1], plain.start(1)))
             self.move_to(plain.end())
+        elif _NAMED_LOCATION.match(self.text, self.pos):
+            _locate(owner, self.recall(_NAMED_LOCATION, self.attribute))
         elif self.accept_word("loc"):
             self.expect("(")
             if self.at_alias():
@@ -177,9 +182,14 @@ class OpParser(AttributeParser):
             self.expect(")")
 
     def resolve_locations(self) -> None:
-        """Hand out the locations that go by an alias, now that all are defined."""
+        """Set the locations that were written as aliases, now that all are defined."""
+        aliases = self.aliases
         for owner, name, start in self._unlocated:
-            _locate(owner, self.as_location(self.alias_value(name, start), start))
+            location = aliases.get(name)
+            if type(owner) is Operation and isinstance(location, LocationAttr):
+                owner.location = location
+            else:
+                _locate(owner, self.as_location(self.alias_value(name, start), start))
 
     def resources(self) -> str:
         """The text of `{-# section: {group: {key: value, ...}, ...}, ... #-}`."""
@@ -192,7 +202,9 @@ class OpParser(AttributeParser):
                 for _ in self._resource_entries():
                     self.name("a resource's name")
                     self.expect(":")
-                    if not (self.accept_word("true") or self.accept_word("false")):
+                    if end := self.plain_string_end():
+                        self.move_to(end)
+                    elif not (self.accept_word("true") or self.accept_word("false")):
                         self.string()
             if not self.text.startswith("#-}", self.pos) and not self.accept(","):
                 raise self.expected("',' or '#-}'")

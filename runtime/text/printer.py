@@ -8,14 +8,15 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import TypeAlias
 
+from regraft.runtime.ir import EMPTY_PROPERTIES, Block, Operation, Value
 from regraft.runtime.ir.attributes import (
     Attribute,
+    DenseElementsAttr,
     FloatAttr,
     IntegerAttr,
     dictionary_parts,
 )
-from regraft.runtime.ir.core import Block, Operation, Value
-from regraft.runtime.ir.interning.objects import Part, Speller, Term
+from regraft.runtime.ir.interning.objects import Interned, Part, Speller
 from regraft.runtime.ir.literals import quote
 from regraft.runtime.ir.locations import Location, Offset, as_attribute
 from regraft.runtime.ir.types import (
@@ -30,11 +31,16 @@ from regraft.runtime.text.file_module import FileModule
 from regraft.runtime.text.scanner import MOST_REMEMBERED
 
 _CHUNK_LINES = 2000
-# The definitions of aliases come first, but printing finds out which are needed. Up to
-# this many characters wait for that, which spares most modules a pass to find them.
+# Alias definitions come first in the output, but only printing the ops shows which are
+# needed. So up to this many characters of output are held back. Only a larger module
+# needs a separate pass to find its aliases.
 _MOST_HELD = 8_000_000
 # An alias for `i32` would otherwise stand for every `i32` in the file.
 _NEVER_ALIASED = (IntegerType, IndexType, FloatType, IntegerAttr, FloatAttr)
+# A model's weights are too large to copy into the text of their line. Until the line is
+# written, it has their index between two of these marks. The mark cannot occur
+# otherwise, since text that was read has no carriage return.
+_MARK = "\r\0\r"
 
 
 def print_ir(op: Operation, *, locations: bool = False) -> str:
@@ -48,11 +54,25 @@ def write_ir(
     op: Operation, write: Callable[[str], object], *, locations: bool = False
 ) -> None:
     """Hand the text of `print_ir` to `write`, a chunk at a time."""
+    write_with(lambda speller: Printer(speller, locations), op, write)
+
+
+def write_with(
+    make_printer: Callable[[Speller], Printer],
+    op: Operation,
+    write: Callable[[str], object],
+) -> None:
+    """Write `op`, with the aliases and resources of its file."""
     aliases = op.aliases if isinstance(op, FileModule) else {}
     speller = Speller(
-        {t: name for t, name in aliases.items() if not isinstance(t, _NEVER_ALIASED)}
+        {
+            term: name
+            for term, name in aliases.items()
+            if term.is_location or not isinstance(term, _NEVER_ALIASED)
+        },
+        op.spellings if isinstance(op, FileModule) else {},
     )
-    printer = _Printer(speller, locations)
+    printer = make_printer(speller)
     with paused_collector():
         chunks = printer.chunks(op)
         held, size = [], 0
@@ -67,23 +87,30 @@ def write_ir(
                 write(chunk)
     if isinstance(op, FileModule):
         for section in op.resources:
-            write(f"\n{section}\n")
+            for chunk in ("\n", section, "\n"):
+                write(chunk)
 
 
-class _Printer:
+class Printer:
+    """Prints the ops of one module."""
+
     def __init__(self, speller: Speller, locations: bool) -> None:
         self._spell = speller.spell
+        self._spell_location = speller.spell_location
+        self._aliases = speller.aliases
+        self._weights: list[str] = []
         self._locations = locations
         self._lines: list[str] = []
         self._values: dict[Value, str] = {}
-        # The values that have a name because of a use, and whose definition is to come.
+        # Values that were named at a use, and whose definitions are yet to be printed.
         self._awaited: set[Value] = set()
         self._next_value = self._next_argument = 0
         self._labels: dict[Block, str] = {}
         self._quoted = _Quoted()
-        # By identity: ops share their mappings, and keep them alive.
+        # Keyed by the `id` of a mapping. Ops share their mappings, and keep them alive.
         self._dictionaries: dict[int, str] = {}
-        # By operand types, then None unless there is exactly one result, then results.
+        # The key is the operand types, then None unless there is exactly one result,
+        # then the result types.
         self._signatures: dict[tuple[Type | None, ...], str] = {}
 
     def chunks(self, root: Operation) -> Iterator[str]:
@@ -97,12 +124,16 @@ class _Printer:
             else:
                 pending.append(inner)
             if len(lines) >= _CHUNK_LINES or not pending:
-                yield "".join(lines)
+                text = "".join(lines)
+                for index, piece in enumerate(
+                    text.split(_MARK) if self._weights else [text]
+                ):
+                    yield self._weights[int(piece)] if index % 2 else piece
                 lines.clear()
 
     def spell_all(self, root: Operation) -> None:
         """Spell whatever may need an alias, so that all definitions are known."""
-        terms: dict[Term, None] = {}
+        terms: dict[Interned, None] = {}
         pending: list[Operation | None] = [root]
         while pending:
             op = pending.pop()
@@ -115,7 +146,7 @@ class _Printer:
             if op.properties or op.attributes:
                 terms.update(dict.fromkeys(op.properties.values()))
                 terms.update(dict.fromkeys(op.attributes.values()))
-            if self._locations:
+            if self._locations and not isinstance(op.location, Offset):
                 self._location(op.location)
             for region in op.regions:
                 for block in region.blocks:
@@ -125,7 +156,7 @@ class _Printer:
                         self._location(value.location)
         for term in terms:
             if not isinstance(term, _NEVER_ALIASED):
-                self._spell(term)
+                self._join([term])
 
     def _whole_op(self, op: Operation, indent: str) -> _Steps:
         """Print `op`. It yields the steps that print what is inside."""
@@ -157,7 +188,9 @@ class _Printer:
             self._next_value = self._next_argument = 0
 
     def _plain_ops(self, op: Operation | None, indent: str) -> Operation | None:
-        """Print from `op` on. Returns the first that has regions or overfills the chunk.
+        """Print ops from `op` on, and return the op at which this stopped.
+
+        It stops at an op that has regions, or when the chunk is full.
 
         Nearly all of a large module passes through this loop. Its first branch spells
         out the usual shapes of op, at a fraction of the cost of the second.
@@ -165,7 +198,7 @@ class _Printer:
         add, quoted = self._lines.append, self._quoted
         names, awaited, signatures = self._values, self._awaited, self._signatures
         number, dictionaries = self._next_value, self._dictionaries
-        locations = self._locations
+        locations, spell_location = self._locations, self._spell_location
         for _ in range(_CHUNK_LINES - len(self._lines)):
             if op is None or op.regions:
                 break
@@ -197,8 +230,14 @@ class _Printer:
                         if entries := op.properties:
                             text = dictionaries.get(id(entries))
                             tail = f" <{text or self._dictionary(entries)}>{tail}"
+                        elif entries is EMPTY_PROPERTIES:
+                            tail = " <{}>" + tail
                         if locations:
-                            tail += self._location(op.location)
+                            at = op.location
+                            if isinstance(at, Attribute):
+                                tail = f"{tail} loc({spell_location(at)})"
+                            else:
+                                tail += self._location(at)
                         names[result] = name = f"%{number}"
                         number += 1
                         add(f"{indent}{name} = {quoted[op.name]}({uses}){tail}\n")
@@ -221,11 +260,14 @@ class _Printer:
                 name = f"{name.partition('#')[0]}:{len(results)}"
             text += f"{name} = "
         uses = [self._values.get(value) or self._await(value) for value in op.operands]
-        text += f"{self._quoted[op.name]}({', '.join(uses)})"
+        return text + self._call(op, uses)
+
+    def _call(self, op: Operation, uses: list[str]) -> str:
+        """The text of `op` from its name to its properties."""
+        text = f"{self._quoted[op.name]}({', '.join(uses)})"
         if op.successors:
-            labels = [self._labels.get(block, "^outside") for block in op.successors]
-            text += f"[{', '.join(labels)}]"
-        if op.properties:
+            text += f"[{', '.join(map(self._label, op.successors))}]"
+        if op.properties or op.properties is EMPTY_PROPERTIES:
             text += f" <{self._dictionary(op.properties)}>"
         return text
 
@@ -246,17 +288,24 @@ class _Printer:
         return f"{text}{self._location(op.location)}\n"
 
     def _block_header(self, block: Block) -> str:
-        arguments = []
+        names, label = self._argument_names(block), self._label(block)
+        arguments = [
+            f"{name}: {self._spell(value.type)}{self._location(value.location)}"
+            for name, value in zip(names, block.arguments, strict=True)
+        ]
+        return f"{label}({', '.join(arguments)}):\n" if arguments else f"{label}:\n"
+
+    def _label(self, block: Block) -> str:
+        return self._labels.get(block, "^outside")
+
+    def _argument_names(self, block: Block) -> list[str]:
         for value in block.arguments:
             if block.prev or value in self._awaited:
-                name = self._define(value)
+                self._define(value)
             else:
-                name = self._values[value] = f"%arg{self._next_argument}"
+                self._values[value] = f"%arg{self._next_argument}"
                 self._next_argument += 1
-            type = self._spell(value.type)
-            arguments.append(f"{name}: {type}{self._location(value.location)}")
-        label = self._labels[block]
-        return f"{label}({', '.join(arguments)}):\n" if arguments else f"{label}:\n"
+        return [self._values[value] for value in block.arguments]
 
     def _define(self, value: Value) -> str:
         if value in self._awaited:
@@ -289,13 +338,23 @@ class _Printer:
         return text
 
     def _join(self, parts: Sequence[Part]) -> str:
-        """The text of `parts`. Numbers are many, so their text is not kept."""
+        """The text of `parts`. The text of a number is not cached, as there are many."""
         texts = []
         for part in parts:
             if isinstance(part, str):
                 texts.append(part)
             elif isinstance(part, _NEVER_ALIASED):
                 texts.append(self._join(part.parts()))
+            elif (
+                isinstance(part, DenseElementsAttr)
+                and (body := part._long_body)
+                and part not in self._aliases
+            ):
+                mark = f"{_MARK}{len(self._weights)}{_MARK}"
+                self._weights.append(body)
+                texts.append(
+                    self._join([mark if p is body else p for p in part.parts()])
+                )
             else:
                 texts.append(self._spell(part))
         return "".join(texts)
@@ -306,8 +365,7 @@ class _Printer:
         if isinstance(location, Offset):
             place = location.source.place(location)
             return f" loc({self._quoted[place.file]}:{place.line}:{place.column})"
-        text = self._spell(as_attribute(location))
-        return f" {text}" if text.startswith("loc(") else f" loc({text})"
+        return f" loc({self._spell_location(as_attribute(location))})"
 
 
 class _Quoted(dict[str, str]):

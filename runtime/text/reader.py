@@ -10,15 +10,16 @@ import re
 import sys
 from typing import TypeAlias
 
-from regraft.runtime.ir.core import SEVERAL, Block, Operation, Region, Value
-from regraft.runtime.ir.interning.objects import Term
+from regraft.runtime.ir import SEVERAL, Block, Operation, Region, Value
+from regraft.runtime.ir.interning.objects import Interned
 from regraft.runtime.ir.locations import FileLoc
 from regraft.runtime.ir.types import Type
-from regraft.runtime.support.collector import paused_collector
+from regraft.runtime.support.collector import make_room, paused_collector
 from regraft.runtime.support.diagnostics import RegraftError, Source, note
 from regraft.runtime.text.file_module import FileModule
 from regraft.runtime.text.names import BlockNames
 from regraft.runtime.text.op_parser import Entries, OpParser
+from regraft.runtime.text.plain_locations import file_location
 from regraft.runtime.text.scanner import (
     MAX_DEPTH,
     MOST_REMEMBERED,
@@ -26,9 +27,10 @@ from regraft.runtime.text.scanner import (
     deep_stack,
 )
 
-# The result, the name, the first operand, the others, and the tail. The tail's bound
-# keeps many ops on one line linear. What follows must not be the op's `loc`, nor a
-# comment that hides it. The empty choice stops `finditer` from searching ahead.
+# The result, the name, the first operand, the others, and the tail. The tail's length is
+# bounded, so that many ops on one line take linear time. What follows must not be the op's
+# `loc`, nor a comment that hides it. The empty choice stops `finditer` from searching
+# ahead.
 _LINE = re.compile(
     rf'(?:(%{SUFFIX_NAME}) = |)("[^"]++")\(([^,)]*+)(?:, ([^)]++)|)\)'
     r"(.{0,2000}+)\n[ \t\n]*+(?![l/\r])|"
@@ -41,12 +43,13 @@ _Tail: TypeAlias = "tuple[Entries, Entries, int, tuple[Type, ...], Type | None]"
 def parse_ir(text: str | Source, name: str = "<input>") -> Operation:
     """The module in `text`, or a new one around its ops if it has anything else."""
     source = Source(text, name) if isinstance(text, str) else text
+    make_room(len(source.text))
     with paused_collector(), deep_stack():
         return _Reader(source).read()
 
 
 class _Head:
-    """An op as far as its regions, and the reader's state outside them."""
+    """The part of an op before its regions, and the reader's state outside them."""
 
     __slots__ = (
         "block",
@@ -129,10 +132,10 @@ class _Reader(OpParser):
             module = Operation(
                 "builtin.module", regions=[Region([top])], location=location
             )
-        aliases: dict[Term, str] = {
-            term: name for name, term in reversed(self.aliases.items())
-        }
-        return FileModule(module, aliases, resources)
+        aliases: dict[Interned, str] = dict(
+            zip(reversed(self.aliases.values()), reversed(self.aliases), strict=True)
+        )
+        return FileModule(module, aliases, resources, self.spellings)
 
     def _start_op(self) -> None:
         head = _Head(self)
@@ -211,14 +214,18 @@ class _Reader(OpParser):
         """
         offset, block, names, tails = self.offset, self.block, self._names, self._tails
         values, awaited = self.values.defined, self.values.awaited
-        new, last, location_at = object.__new__, block.last, 0
+        new, last, unlocated = object.__new__, block.last, self._unlocated
+        location = ""
         for line in _LINE.finditer(self.text, self.pos):
             result, quoted, first, others, rest = line.groups()
             tail = tails.get(rest)
             if tail is None:
-                if rest is None or rest.endswith("{") or rest.startswith("["):
+                if rest is None:
                     break
-                tail, location_at = self._tail(rest, line.start(5))
+                text, _, location = rest.rpartition(" loc(")
+                if not text or location[-1:] != ")":
+                    text, location = rest, ""
+                tail = tails.get(text) or self._tail(text, line.start(5))
                 if tail is None:
                     break
             properties, attributes, count, inputs, output = tail
@@ -276,7 +283,7 @@ class _Reader(OpParser):
             op.location = offset(line.start(2))
             op.order = 0
             op.erased = False
-            op.seed_of = None
+            op.worklist = None
             op.parent = block
             op.prev = last
             op.next = None
@@ -285,38 +292,40 @@ class _Reader(OpParser):
             else:
                 last.next = op
             last = op
-            if location_at:
-                self.pos, location_at = location_at, 0
-                self.trailing_location(op)
-                if self.pos != line.end():
-                    block.last = last
-                    return
+            if location:
+                start = line.end(5) - len(location)
+                if location[0] == "#" and location[1:-1].isidentifier():
+                    unlocated.append((op, location[:-1], start))
+                elif plain := file_location(location):
+                    op.location = plain
+                else:
+                    self.pos = start - len("loc(")
+                    self.trailing_location(op)
+                    if self.pos != line.end():
+                        block.last = last
+                        return
+                location = ""
         block.last = last
         self.pos = line.start()
 
-    def _tail(self, text: str, start: int) -> tuple[_Tail | None, int]:
-        """What `text`, the rest of a line, says, and where its `loc` is, if it has one."""
-        location_at = 0
-        if text.endswith(")") and (cut := text.rfind(" loc(")) > 0:
-            text, location_at = text[:cut], start + cut + 1
-            if text in self._tails:
-                return self._tails[text], location_at
-        if "//" in text:
-            return None, 0
+    def _tail(self, text: str, start: int) -> _Tail | None:
+        """Parse and cache a tail: the text after an op's operands, up to any `loc`."""
+        if text.endswith("{") or text.startswith("[") or "//" in text:
+            return None
         self.move_to(start)
         properties = self.properties()
         attributes = self.attributes()
         if self.peek() != ":":
-            return None, 0
+            return None
         type = self.signature()
         if len(type.results) > 1 or self.pos != self.token_after(start + len(text)):
-            return None, 0
+            return None
         if len(self._tails) > MOST_REMEMBERED:
             self._tails.clear()
         output = type.results[0] if type.results else None
         tail = (properties, attributes, len(type.inputs), type.inputs, output)
         self._tails[text] = tail
-        return tail, location_at
+        return tail
 
 
 def _count(number: int, noun: str) -> str:

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import re
-import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from typing import Any, TypeVar
 
 from regraft.runtime.ir import literals
 from regraft.runtime.support.diagnostics import Diagnostic, RegraftError, Source
+from regraft.runtime.support.stack import more_frames
 
 T = TypeVar("T")
 
@@ -17,7 +17,7 @@ MAX_DEPTH = 1000
 """How deep regions may nest, and attributes and types."""
 
 MOST_REMEMBERED = 20_000
-"""A cache keyed by text starts afresh at this size, which bounds its memory."""
+"""A cache keyed by text is emptied at this size, which bounds its memory."""
 
 SUFFIX_NAME = r"(?:[0-9]++|[A-Za-z_$.-][A-Za-z0-9_$.-]*+)"
 """What follows `%`, `^`, `#` or `!`."""
@@ -32,14 +32,9 @@ _SPACE = re.compile(r"(?:[ \t\n\r]++|//.*+)*+")
 _FRAMES = 12 * MAX_DEPTH
 
 
-@contextmanager
-def deep_stack() -> Iterator[None]:
-    """Let recursive descent reach `MAX_DEPTH`. Calls within Python use no C stack."""
-    sys.setrecursionlimit(sys.getrecursionlimit() + _FRAMES)
-    try:
-        yield
-    finally:
-        sys.setrecursionlimit(sys.getrecursionlimit() - _FRAMES)
+def deep_stack() -> AbstractContextManager[None]:
+    """Let recursive descent reach `MAX_DEPTH`."""
+    return more_frames(_FRAMES)
 
 
 class Scanner:
@@ -70,11 +65,12 @@ class Scanner:
         return space.end()
 
     def recall(self, guess: re.Pattern[str], read: Callable[[], T]) -> T:
-        """What `read` gives, without calling it for text that it has read before.
+        """Call `read`, or skip the next text and reuse the result if it was read before.
 
-        `guess` matches the text that `read` will probably take. Only a right guess is
-        remembered, so a wrong one does no harm. It must end where nothing that follows
-        could extend what was read, and no two guesses may match the same text.
+        `guess` matches the text that `read` will probably consume, and that text is the
+        cache key. A result is cached only if the guess was right, so a wrong guess does
+        no harm. A guess must end where nothing that follows could extend what was read,
+        and no two guesses may match the same text.
         """
         found = guess.match(self.text, self.pos)
         if found is None:
@@ -129,6 +125,9 @@ class Scanner:
 
     def string(self) -> str:
         start = self.pos
+        if end := self.plain_string_end():
+            self.move_to(end)
+            return self.text[start + 1 : end - 1]
         found = _STRING.match(self.text, start)
         if found is None:
             if self.peek() == '"':
@@ -136,6 +135,15 @@ class Scanner:
             raise self.expected("a string")
         self.move_to(found.end())
         return self.checked(start, literals.unquote, found[0])
+
+    def plain_string_end(self) -> int:
+        """Where the next token ends if it is a string without escapes, or else 0.
+
+        A model's weights are such strings. `find` crosses them far faster than a regex.
+        """
+        start, find = self.pos, self.text.find
+        end = find('"', start + 1) + 1 if self.peek() == '"' else 0
+        return end if find("\\", start, end) == find("\n", start, end) == -1 else 0
 
     def name(self, what: str) -> str:
         """A bare or quoted name."""
@@ -171,7 +179,7 @@ class Scanner:
         self.expect(opener)
 
     def ascend(self, closer: str = "") -> None:
-        """Leave a level, over `closer` unless `items` has taken it."""
+        """Leave a level of nesting. Step over `closer`, unless `items` already has."""
         self._depth -= 1
         if closer:
             self.expect(closer)

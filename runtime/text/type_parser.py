@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 from typing import Any
 
 from regraft.runtime.ir import literals
+from regraft.runtime.ir.affine import AffineMapAttr
 from regraft.runtime.ir.attributes import Attribute, OpaqueAttr
-from regraft.runtime.ir.interning.objects import Part
-from regraft.runtime.ir.layouts import AffineMapAttr, StridedLayoutAttr
+from regraft.runtime.ir.interning.objects import Interned, Part
+from regraft.runtime.ir.layouts import StridedLayoutAttr
 from regraft.runtime.ir.spelling.floats import FORMATS
 from regraft.runtime.ir.types import (
     DYNAMIC,
@@ -22,6 +24,7 @@ from regraft.runtime.ir.types import (
     OpaqueType,
     Signedness,
     TensorType,
+    TokenType,
     TupleType,
     Type,
     VectorType,
@@ -41,9 +44,9 @@ _CLOSERS = {"<": ">", "(": ")", "[": "]", "{": "}"}
 _SIGNEDNESS: dict[str, Signedness] = {"i": "signless", "si": "signed", "ui": "unsigned"}
 _CONTAINERS = ("tensor", "vector", "memref", "complex", "tuple")
 
-# The types that are one word. Integer types join as they are met.
+# The types that are one word. Each integer type is added when it is first read.
 WORD_TYPES: dict[str, Type] = {name: FloatType(name) for name in FORMATS}
-WORD_TYPES.update(index=IndexType(), none=NoneType())
+WORD_TYPES.update(index=IndexType(), none=NoneType(), token=TokenType())
 
 
 class TypeParser(Scanner):
@@ -53,6 +56,9 @@ class TypeParser(Scanner):
         super().__init__(source)
         # Names start with `!` for types and `#` for attributes.
         self.aliases: dict[str, Any] = {}
+        # For each term that has several spellings, the first one in this text. An empty
+        # sequence means the usual spelling.
+        self.spellings: dict[Interned, Sequence[Part]] = {}
 
     def attribute(self) -> Attribute:
         raise NotImplementedError
@@ -70,13 +76,19 @@ class TypeParser(Scanner):
         if self.peek() == "!":
             if self.at_alias():
                 return self.alias()  # type: ignore[no-any-return]
-            return self.recall(_BRACKETED, lambda: OpaqueType(*self.dialect_text()))
+            return self.recall(_BRACKETED, self._dialect_type)
         prefix = word.rstrip("0123456789")
         if prefix not in _SIGNEDNESS or prefix == word:
             raise self.expected(what)
         width = self.checked(start, literals.read_natural, word[len(prefix) :])
         WORD_TYPES[word] = self.checked(start, IntegerType, width, _SIGNEDNESS[prefix])
         return self.type()
+
+    def _dialect_type(self) -> Type:
+        pieces = self.dialect_text()
+        type = OpaqueType(*pieces)
+        self.spellings.setdefault(type, pieces)
+        return type
 
     def function_type(self) -> tuple[list[Type], list[Type]]:
         """The inputs and results of `(...) -> ...`."""
@@ -117,7 +129,7 @@ class TypeParser(Scanner):
         return found
 
     def _shape(self, scalable: list[int] | None = None) -> list[int] | None:
-        """The sizes. Those in brackets are allowed if there is a list to note them in."""
+        """Read a shape. Sizes like `[4]` need `scalable`, which collects their indices."""
         if self.accept("*"):
             self.expect("x")
             return None

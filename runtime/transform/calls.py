@@ -1,4 +1,4 @@
-"""Calling a transform op: its handles, its body, its results and its faults."""
+"""Calls a transform op: passes its handles, runs its body and checks its results."""
 
 from __future__ import annotations
 
@@ -7,30 +7,43 @@ from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
+from regraft.runtime.ir import Operation, Value
 from regraft.runtime.ir.attributes import Attribute
-from regraft.runtime.ir.core import Operation, Value
 from regraft.runtime.rewrite.builder import WouldEdit
 from regraft.runtime.rewrite.faults import report
 from regraft.runtime.rewrite.rules import Undefined
 from regraft.runtime.rewrite.transform_ops import SilenceableFailure, TransformOp
-from regraft.runtime.transform.handles import Handle, Kind, is_erased, kind_of, note_on
-from regraft.runtime.transform.run import DefiniteFailure, Failed, Run
+from regraft.runtime.transform.handles import (
+    Handle,
+    HandleKind,
+    is_erased,
+    kind_of,
+    note_on,
+)
+from regraft.runtime.transform.run import DefiniteFailure, Failed, TransformRun
 
-_ELEMENTS: dict[Kind, type] = {"Ops": Operation, "Values": Value, "Params": Attribute}
+_ELEMENTS: dict[HandleKind, type] = {
+    "Ops": Operation,
+    "Values": Value,
+    "Params": Attribute,
+}
 
 
 @cache
-def handle_kind(spelled: str) -> tuple[Kind | None, tuple[str, ...]]:
-    """The kind of handle that a parameter is, if any, and the op names it allows."""
+def handle_kind(spelled: str) -> tuple[HandleKind | None, tuple[str, ...]]:
+    """Split a kind such as `Ops<scf.for>` into the handle kind and the op names.
+
+    The handle kind is None if `spelled` is not a handle.
+    """
     base, _, names = spelled.removesuffix(">").partition("<")
     kind = next((kind for kind in _ELEMENTS if kind == base), None)
     return kind, tuple(filter(None, map(str.strip, names.split("|"))))
 
 
 def invoke(
-    run: Run, op: TransformOp, arguments: Sequence[Any], steps: object
+    run: TransformRun, op: TransformOp, arguments: Sequence[Any], steps: object
 ) -> tuple[Handle, ...]:
-    """Run `op` as the current step. A body of steps is given `steps`."""
+    """Run `op` as the current step. Its body gets `steps`, unless that is native."""
     if len(arguments) != len(op.parameters):
         counts = f"{len(op.parameters)} arguments, but is given {len(arguments)}"
         raise run.error(f"'{op.name}' takes {counts}")
@@ -39,7 +52,7 @@ def invoke(
         given = _hand_over(run, op, list(arguments))
     run.enter(op.name)
     try:
-        run.place = run.locate(op, 0)
+        run.start(op.name, run.locate(op, 0))
         with _blaming(run, op):
             if op.body is None and type(op).run is TransformOp.run:
                 answer = op.apply(*given, steps)
@@ -58,15 +71,19 @@ def invoke(
     return tuple(results)
 
 
-def _hand_over(run: Run, op: TransformOp, arguments: list[Any]) -> list[Any]:
-    """Check the handles among `arguments`, consume some, and give the body its own."""
+def _hand_over(run: TransformRun, op: TransformOp, arguments: list[Any]) -> list[Any]:
+    """Check the handles among `arguments`, and consume those that `op` consumes.
+
+    Gives the arguments for the body, with new handles in place of the caller's.
+    """
     slots = [i for i, p in enumerate(op.parameters) if handle_kind(p.kind)[0]]
     for index in slots:
         parameter = op.parameters[index]
         kind, names = handle_kind(parameter.kind)
         taker = f"'{parameter.name}' of '{op.name}'"
         expect(run, arguments[index], kind, taker)
-        _check_names(run, run.table.read(arguments[index]), names, taker)
+        if names:
+            _check_names(run, run.table.read(arguments[index]), names, taker)
     consumed = [n for n, index in enumerate(slots) if op.parameters[index].consumes]
     repeats = bool(consumed) and op.allows_repeated_handles(*arguments)
     handles = [arguments[index] for index in slots]
@@ -78,7 +95,9 @@ def _hand_over(run: Run, op: TransformOp, arguments: list[Any]) -> list[Any]:
     return arguments
 
 
-def _step_results(run: Run, op: TransformOp, answer: object) -> list[list[Any]]:
+def _step_results(
+    run: TransformRun, op: TransformOp, answer: object
+) -> list[list[Any]]:
     handles = [answer] if isinstance(answer, Handle) else answer or ()
     if not isinstance(handles, tuple | list) or len(handles) != len(op.results):
         raise _wrong_results(run, op, answer)
@@ -87,7 +106,9 @@ def _step_results(run: Run, op: TransformOp, answer: object) -> list[list[Any]]:
     return [run.read(handle) for handle in handles]
 
 
-def _run_native(run: Run, op: TransformOp, arguments: list[Any]) -> list[list[Any]]:
+def _run_native(
+    run: TransformRun, op: TransformOp, arguments: list[Any]
+) -> list[list[Any]]:
     lists = [list(run.read(a)) if isinstance(a, Handle) else a for a in arguments]
     rewriter = run.rewriter(op)
     function: Callable[..., object] = op.run
@@ -114,7 +135,9 @@ def _run_native(run: Run, op: TransformOp, arguments: list[Any]) -> list[list[An
     return payloads
 
 
-def _wrong_results(run: Run, op: TransformOp, answer: object) -> DefiniteFailure:
+def _wrong_results(
+    run: TransformRun, op: TransformOp, answer: object
+) -> DefiniteFailure:
     from reprlib import Repr
 
     brief = Repr()
@@ -126,8 +149,8 @@ def _wrong_results(run: Run, op: TransformOp, answer: object) -> DefiniteFailure
 
 
 @contextmanager
-def _blaming(run: Run, op: TransformOp) -> Iterator[None]:
-    """Locate whatever escapes the code of `op` at the current step."""
+def _blaming(run: TransformRun, op: TransformOp) -> Iterator[None]:
+    """Turn any exception from the code of `op` into a failure at the current step."""
     try:
         yield
     except (DefiniteFailure, Failed):
@@ -148,13 +171,17 @@ def _blaming(run: Run, op: TransformOp) -> Iterator[None]:
         raise run.error(message, *notes) from error
 
 
-def expect(run: Run, handle: object, kind: Kind | None, taker: str) -> None:
+def expect(
+    run: TransformRun, handle: object, kind: HandleKind | None, taker: str
+) -> None:
     if not isinstance(handle, Handle) or kind not in (None, kind_of(handle)):
         wanted = f"a handle to {kind}" if kind else "a handle"
         raise run.error(f"{taker} takes {wanted}, but is given {handle!r}")
 
 
-def _check_names(run: Run, ops: list[Any], names: Sequence[str], holder: str) -> None:
+def _check_names(
+    run: TransformRun, ops: list[Any], names: Sequence[str], holder: str
+) -> None:
     for op in ops if names else ():
         if op.name not in names:
             raise run.failure(

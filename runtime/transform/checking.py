@@ -1,4 +1,4 @@
-"""Checking a script in MLIR's transform dialect whole, before any of it runs."""
+"""Checks a whole script of MLIR's transform dialect, before any of it runs."""
 
 from __future__ import annotations
 
@@ -6,8 +6,7 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Final, TypeAlias
 
-from regraft.runtime.ir import attributes as attrs
-from regraft.runtime.ir.core import Operation, Region, Value
+from regraft.runtime.ir import Operation, Region, Value, attributes as attrs
 from regraft.runtime.ir.locations import place_of
 from regraft.runtime.ir.types import I1, FunctionType
 from regraft.runtime.support.diagnostics import (
@@ -16,17 +15,22 @@ from regraft.runtime.support.diagnostics import (
     did_you_mean,
     note,
 )
-from regraft.runtime.transform.handles import Kind
+from regraft.runtime.transform.handles import HandleKind
 from regraft.runtime.transform.run import MAX_DEPTH
-from regraft.runtime.transform.script import Action, Body, Step, Variable
+from regraft.runtime.transform.script import (
+    ScriptBody,
+    ScriptStep,
+    StepAction,
+    Variable,
+)
 
-Reader: TypeAlias = Callable[["Node"], Action]
-"""Checks one kind of script op, and gives what it does."""
+OpReader: TypeAlias = Callable[["ScriptOp"], StepAction]
+"""Checks one kind of script op, and gives the function that runs it."""
 
 SEQUENCE: Final = "transform.named_sequence"
 _MOST_STEPS: Final = 100_000
 _REQUIRED: Final = object()
-_TYPES: Final[dict[Kind, str]] = {
+_TYPES: Final[dict[HandleKind, str]] = {
     "Ops": r'!transform\.any_op|!pdl\.operation|!transform\.op<\s*"(.+)"\s*>',
     "Values": r"!transform\.any_value",
     "Params": r"!transform\.(?:any_param|(type|affine_map)|param<\s*(\w+)\s*>)",
@@ -43,17 +47,17 @@ def symbol_name(op: Operation) -> str:
     return name.value if isinstance(name, attrs.StringAttr) else ""
 
 
-class Checker:
-    """Turns named sequences into bodies, each once."""
+class ScriptChecker:
+    """Checks each named sequence once, and turns it into a `ScriptBody`."""
 
-    def __init__(self, readers: Mapping[str, Reader]) -> None:
+    def __init__(self, readers: Mapping[str, OpReader]) -> None:
         self._readers = readers
-        # None while it is being checked.
-        self._bodies: dict[Operation, Body | None] = {}
+        # A sequence maps to None while it is being checked, which reveals recursion.
+        self._bodies: dict[Operation, ScriptBody | None] = {}
         self._symbols: dict[Operation, dict[str, Operation]] = {}
         self._depth = 0
 
-    def sequence(self, op: Operation, caller: Operation | None = None) -> Body:
+    def sequence(self, op: Operation, caller: Operation | None = None) -> ScriptBody:
         if op not in self._bodies:
             self._bodies[op] = None
             self._bodies[op] = self._named(op, caller)
@@ -67,7 +71,7 @@ class Checker:
             )
         return body
 
-    def _named(self, op: Operation, caller: Operation | None) -> Body:
+    def _named(self, op: Operation, caller: Operation | None) -> ScriptBody:
         name, module = symbol_name(op), op.parent_op
         if module is None or module.get_attr("transform.with_named_sequence") is None:
             raise fault(
@@ -108,7 +112,7 @@ class Checker:
 
     def body(
         self, owner: Operation, region: Region, visible: set[Value], name: str = ""
-    ) -> Body:
+    ) -> ScriptBody:
         """The steps of `region`, which may use the `visible` values from around it."""
         block = region.first
         if block is None or block.next is not None:
@@ -125,7 +129,7 @@ class Checker:
             if not visible.issuperset(op.operands):
                 raise fault(op, "uses a handle that is not defined at that point")
             if op is not end:
-                node = Node(op, self, visible)
+                node = ScriptOp(op, self, visible)
                 steps.append(self._step(node))
                 size += 1 + sum(body.size for body in node.bodies)
                 depth = max([depth, *(body.depth for body in node.bodies)])
@@ -135,7 +139,7 @@ class Checker:
         visible.difference_update(defined)
         self._depth -= 1
         consumed = {step.operands[i] for step in steps for i in step.consumed}
-        return Body(
+        return ScriptBody(
             name,
             place_of(owner.location),
             _variables(owner, block.arguments),
@@ -147,7 +151,7 @@ class Checker:
             depth + 1,
         )
 
-    def _step(self, node: Node) -> Step:
+    def _step(self, node: ScriptOp) -> ScriptStep:
         op = node.op
         if op.name in (SEQUENCE, "transform.yield"):
             raise fault(op, "cannot stand among the steps of a sequence")
@@ -159,7 +163,7 @@ class Checker:
         action = self._readers[op.name](node)
         if op.regions and not node.bodies:
             raise fault(op, "takes no regions")
-        return Step(
+        return ScriptStep(
             op.name,
             place_of(op.location),
             tuple(op.operands),
@@ -172,14 +176,20 @@ class Checker:
         )
 
 
-class Node:
-    """One op of a script. Its `Reader` checks it, and sets its effects, through this."""
+class ScriptOp:
+    """One op of a script, as its `OpReader` sees it.
 
-    def __init__(self, op: Operation, checker: Checker, visible: set[Value]) -> None:
+    The reader checks the op with these methods, and sets the fields that describe its
+    effects. Those have the same meaning as in `ScriptStep`.
+    """
+
+    def __init__(
+        self, op: Operation, checker: ScriptChecker, visible: set[Value]
+    ) -> None:
         self.op = op
         self.operands = kinds(_variables(op, op.operands))
         self.results = kinds(_variables(op, op.results))
-        self.bodies: list[Body] = []
+        self.bodies: list[ScriptBody] = []
         self.consumed: tuple[int, ...] = ()
         self.repeats = False
         self.hands_over = False
@@ -202,7 +212,10 @@ class Node:
             raise self.fault(f"{verb} {_spell(wanted)}, not {_spell(found)}")
 
     def get(self, name: str, kind: str, default: object = _REQUIRED) -> Any:
-        """The attribute `name` as a `kind` of the rule language. A Bool may be absent."""
+        """The value of the attribute `name`, which must be of a `kind` such as `Int`.
+
+        Without a `default` it is required, except that an absent `Bool` is false.
+        """
         attribute = self.op.get_attr(name)
         if attribute is None:
             if default is _REQUIRED and kind != "Bool":
@@ -213,13 +226,13 @@ class Node:
             raise self.fault(f"takes '{name}' of kind {kind}, but it is {attribute}")
         return value
 
-    def region(self, index: int = 0, *, isolated: bool = False) -> Body:
+    def region(self, index: int = 0, *, isolated: bool = False) -> ScriptBody:
         visible = set() if isolated else self._visible
         body = self._checker.body(self.op, self.op.regions[index], visible)
         self.bodies.append(body)
         return body
 
-    def callee(self, symbol: attrs.Attribute) -> Body:
+    def callee(self, symbol: attrs.Attribute) -> ScriptBody:
         """The named sequence that `symbol` refers to."""
         if not isinstance(symbol, attrs.SymbolRefAttr):
             raise self.fault(f"takes a symbol, not {symbol}")
@@ -255,7 +268,7 @@ def effects(sequence: Operation) -> list[set[str]]:
     return marks
 
 
-def kinds(variables: Sequence[Variable]) -> list[Kind]:
+def kinds(variables: Sequence[Variable]) -> list[HandleKind]:
     return [variable.kind for variable in variables]
 
 

@@ -6,21 +6,21 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, Final
 
-from regraft.runtime.ir.core import Operation
+from regraft.runtime.ir import Operation
 from regraft.runtime.rewrite.transform_ops import TransformOp
 from regraft.runtime.support.diagnostics import Diagnostic, did_you_mean, note
 from regraft.runtime.transform.calls import handle_kind, invoke
-from regraft.runtime.transform.checking import Node, Reader, kinds
-from regraft.runtime.transform.handles import Handle, Kind, note_on
-from regraft.runtime.transform.run import Failed, Run
-from regraft.runtime.transform.script import Action, Body, Frame, run_body
+from regraft.runtime.transform.checking import OpReader, ScriptOp, kinds
+from regraft.runtime.transform.handles import Handle, HandleKind, note_on
+from regraft.runtime.transform.run import Failed, TransformRun
+from regraft.runtime.transform.script import Frame, ScriptBody, StepAction, run_body
 from regraft.runtime.transform.steps import Steps
 
 _PROPAGATE, _SUPPRESS = 1, 2
 _SHOWN_FAILURES: Final = 10
 
 
-def _sequence(node: Node) -> Action:
+def _sequence(node: ScriptOp) -> StepAction:
     body = _only_region(node)
     node.agree("has a block that takes", _scope(node), kinds(body.arguments))
     node.signature(
@@ -31,7 +31,7 @@ def _sequence(node: Node) -> Action:
     return lambda run, handles, frame: perform(run, body, handles or _top(run), frame)
 
 
-def _include(node: Node) -> Action:
+def _include(node: ScriptOp) -> StepAction:
     body = node.callee(node.get("target", "Attr"))
     node.signature(kinds(body.arguments), kinds(body.yielded))
     node.consumed, node.matches = body.consumed, True
@@ -39,7 +39,7 @@ def _include(node: Node) -> Action:
     return lambda run, handles, _: perform(run, body, handles, {})
 
 
-def _alternatives(node: Node) -> Action:
+def _alternatives(node: ScriptOp) -> StepAction:
     node.agree("takes", ["Ops"], _scope(node))
     bodies = [node.region(i, isolated=True) for i in range(len(node.op.regions))]
     for body in bodies:
@@ -48,7 +48,7 @@ def _alternatives(node: Node) -> Action:
     node.consumed = (0,) if node.operands else ()
     around = set(node.op.ancestors())
 
-    def act(run: Run, handles: list[Handle], frame: Frame) -> Sequence[Handle]:
+    def act(run: TransformRun, handles: list[Handle], frame: Frame) -> Sequence[Handle]:
         handles = handles or _top(run)
         for op in run.read(handles[0]):
             if op in around:
@@ -73,14 +73,14 @@ def _alternatives(node: Node) -> Action:
     return act
 
 
-def _foreach(node: Node) -> Action:
+def _foreach(node: ScriptOp) -> StepAction:
     body = _only_region(node)
     node.signature(kinds(body.arguments) or [""], kinds(body.yielded))
     node.agree("has a block that takes", node.operands, kinds(body.arguments))
     node.consumed = body.consumed
     shortest = node.get("with_zip_shortest", "Bool")
 
-    def act(run: Run, handles: list[Handle], frame: Frame) -> Sequence[Handle]:
+    def act(run: TransformRun, handles: list[Handle], frame: Frame) -> Sequence[Handle]:
         sizes = [len(run.read(handle)) for handle in handles]
         if not shortest and len(set(sizes)) > 1:
             raise run.failure(
@@ -96,11 +96,11 @@ def _foreach(node: Node) -> Action:
     return act
 
 
-def _collect_matching(node: Node) -> Action:
+def _collect_matching(node: ScriptOp) -> StepAction:
     matcher = _matcher(node, node.get("matcher", "Attr"), ["Ops"])
     node.signature(["Ops"], kinds(matcher.yielded))
 
-    def act(run: Run, handles: list[Handle], _: Frame) -> Sequence[Handle]:
+    def act(run: TransformRun, handles: list[Handle], _: Frame) -> Sequence[Handle]:
         gathered = _Gathered(run, node.results)
         for root in run.read(handles[0]):
             for op in run.post_order(root):
@@ -118,7 +118,7 @@ def _collect_matching(node: Node) -> Action:
     return act
 
 
-def _foreach_match(node: Node) -> Action:
+def _foreach_match(node: ScriptOp) -> StepAction:
     names = node.get("matchers", "List<Attr>"), node.get("actions", "List<Attr>")
     if len(names[0]) != len(names[1]) or not names[0]:
         raise node.fault("takes as many matchers as actions, and at least one")
@@ -137,7 +137,7 @@ def _foreach_match(node: Node) -> Action:
     with_root = node.get("restrict_root", "Bool")
     flatten = node.get("flatten_results", "Bool")
 
-    def act(run: Run, handles: list[Handle], _: Frame) -> Sequence[Handle]:
+    def act(run: TransformRun, handles: list[Handle], _: Frame) -> Sequence[Handle]:
         gathered = _Gathered(run, node.results[1:])
         roots = _Gathered(run, ["Ops"])
         roots.add(handles[:1])
@@ -177,8 +177,8 @@ def _foreach_match(node: Node) -> Action:
     return act
 
 
-def read_call(run: Run, op: TransformOp, node: Node) -> Action:
-    """The `Reader` of a user's op. Its handles are operands, and the rest attributes."""
+def read_call(run: TransformRun, op: TransformOp, node: ScriptOp) -> StepAction:
+    """The `OpReader` of a user's op. Its handles are operands, and the rest attributes."""
     run.rules_for(op)
     handles = [(p, kind) for p in op.parameters if (kind := handle_kind(p.kind)[0])]
     results = [handle_kind(spelled)[0] or "" for spelled in op.results]
@@ -193,7 +193,7 @@ def read_call(run: Run, op: TransformOp, node: Node) -> Action:
     node.hands_over = True
     node.matches = not (op.modifies_payload or node.consumed)
 
-    def act(run: Run, operands: list[Handle], _: Frame) -> Sequence[Handle]:
+    def act(run: TransformRun, operands: list[Handle], _: Frame) -> Sequence[Handle]:
         rest = iter(operands)
         arguments = [
             given[p.name] if p.name in given else next(rest) for p in op.parameters
@@ -204,9 +204,9 @@ def read_call(run: Run, op: TransformOp, node: Node) -> Action:
 
 
 class _Gathered:
-    """The results of a loop so far. They follow what its later rounds do."""
+    """The results of a loop so far. They follow the edits of later iterations."""
 
-    def __init__(self, run: Run, of: Sequence[Kind]) -> None:
+    def __init__(self, run: TransformRun, of: Sequence[HandleKind]) -> None:
         self._run = run
         self._kinds = of
         self._columns: list[list[Any]] = [[] for _ in of]
@@ -221,7 +221,7 @@ class _Gathered:
 
 
 def _match(
-    run: Run, matcher: Body, op: Operation, forwarded: list[Handle]
+    run: TransformRun, matcher: ScriptBody, op: Operation, forwarded: list[Handle]
 ) -> list[Handle] | None:
     arguments = [run.table.make("Ops", [op]), *forwarded]
     try:
@@ -230,7 +230,7 @@ def _match(
         return None
 
 
-def _matcher(node: Node, symbol: Any, arguments: Sequence[str]) -> Body:
+def _matcher(node: ScriptOp, symbol: Any, arguments: Sequence[str]) -> ScriptBody:
     body = node.callee(symbol)
     node.agree(f"needs {body.name} to take", arguments, kinds(body.arguments))
     if body.consumed:
@@ -241,25 +241,25 @@ def _matcher(node: Node, symbol: Any, arguments: Sequence[str]) -> Body:
     return body
 
 
-def _only_region(node: Node) -> Body:
+def _only_region(node: ScriptOp) -> ScriptBody:
     if len(node.op.regions) != 1:
         raise node.fault("takes one region")
     return node.region()
 
 
-def _scope(node: Node) -> list[Kind]:
-    """The kinds of the operands. Only an outermost op may leave them to be the root."""
+def _scope(node: ScriptOp) -> list[HandleKind]:
+    """The kinds of the operands. An outermost op with none gets the payload's root."""
     outer = ("transform.sequence", "transform.alternatives")
     if not node.operands and any(op.name in outer for op in node.op.ancestors()):
         raise node.fault("expects operands to be provided for a nested op")
     return node.operands or ["Ops"]
 
 
-def _top(run: Run) -> list[Handle]:
+def _top(run: TransformRun) -> list[Handle]:
     return [run.table.make("Ops", [run.payload])]
 
 
-def _suppressor(node: Node) -> Callable[[Failed], None] | None:
+def _suppressor(node: ScriptOp) -> Callable[[Failed], None] | None:
     mode = node.get("failure_propagation_mode", "Int")
     if mode not in (_PROPAGATE, _SUPPRESS):
         raise node.fault(
@@ -268,7 +268,7 @@ def _suppressor(node: Node) -> Callable[[Failed], None] | None:
     return (lambda failure: None) if mode == _SUPPRESS else None
 
 
-READERS: Final[dict[str, Reader]] = {
+READERS: Final[dict[str, OpReader]] = {
     "transform.alternatives": _alternatives,
     "transform.collect_matching": _collect_matching,
     "transform.foreach": _foreach,

@@ -1,8 +1,9 @@
 """Handles, and what becomes of the payload that they point to.
 
-A handle is a list of slots. All valid handles to one op or value share its slot, so
-consuming or replacing it marks that one slot, however many handles there are, and a
-handle finds out when it is next used.
+A handle is a list of slots, and all valid handles to one op or value share its slot.
+When the op is consumed or replaced, that is recorded once, as the slot's `fate`. Each
+handle sees the fate when it is next used. The op or value that replaces another is
+called its heir.
 """
 
 from __future__ import annotations
@@ -10,17 +11,21 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias
-from weakref import WeakValueDictionary
+from weakref import WeakSet, WeakValueDictionary
 
-from regraft.runtime.ir.core import Block, Operation, Value
+from regraft.runtime.ir import Block, Operation, Value
 from regraft.runtime.ir.locations import place_of
 from regraft.runtime.support.diagnostics import Diagnostic, Place, note
+from regraft.runtime.transform.census import Census
 
 if TYPE_CHECKING:
-    from regraft.runtime.transform.run import Run
+    from regraft.runtime.transform.run import TransformRun
 
-Kind: TypeAlias = Literal["Ops", "Values", "Params"]
+HandleKind: TypeAlias = Literal["Ops", "Values", "Params"]
 Entity: TypeAlias = Operation | Value
+
+# Below this length, reading a whole handle is quicker than keeping a `Census` of it.
+_LONG = 64
 
 
 class Consumer(NamedTuple):
@@ -31,20 +36,30 @@ class Consumer(NamedTuple):
 
 
 class Consumed(NamedTuple):
-    """The fate of what is, or lies in, the `ancestor` of a consumed handle."""
+    """The fate of an op or value after a handle to `ancestor` is consumed.
+
+    `ancestor` is that op or value itself, or one that contains it.
+    """
 
     by: Consumer
     ancestor: Entity
 
 
 class Orphaned(NamedTuple):
-    """The fate of what no single op or value took over from, in the step at `place`."""
+    """The fate of an op or value that was replaced, but not by exactly one other.
+
+    `place` is the step that replaced it.
+    """
 
     place: Place | None
 
 
 class Slot:
-    """One op or value. Its `fate` is None while it stands, or the slot of its heir."""
+    """What handles hold in place of one op or value.
+
+    `fate` starts as None. It becomes the slot of the heir when the op or value is
+    replaced, or `Consumed` or `Orphaned` when handles to it turn invalid.
+    """
 
     __slots__ = ("__weakref__", "entity", "fate")
 
@@ -58,11 +73,19 @@ class Slot:
             slot = slot.fate
         return slot
 
+    def lineage(self) -> Iterator[Slot]:
+        """This slot and its heirs, up to the `latest`."""
+        slot: object = self
+        while isinstance(slot, Slot):
+            yield slot
+            slot = slot.fate
+
 
 class Handle:
     """A list of payload ops, of values, or of attributes. `len` checks it is valid."""
 
     __slots__ = (
+        "_census",
         "_consumer",
         "_entries",
         "_items",
@@ -73,49 +96,57 @@ class Handle:
         "_version",
     )
 
-    def __init__(self, run: Run, kind: Kind, entries: list[Any]) -> None:
+    def __init__(self, run: TransformRun, kind: HandleKind, entries: list[Any]) -> None:
         self._run = run
         self._kind = kind
         # Slots, or the attributes of parameters. Handles share these lists.
         self._entries = entries
         self._place = run.place
         self._consumer: Consumer | None = None
-        # The parameter that it was passed as, if that does not consume it.
+        # If it was passed as a parameter that is only read, this names the parameter,
+        # and consuming the handle is an error.
         self._lender = ""
-        # What the entries came to when the table had this version.
+        # The payload as it was last read. It is current while the table has `_version`.
         self._items: list[Any] = entries
         self._version = -1
+        # The census is made only when a long handle is checked again after edits.
+        self._census: Census | None = None
 
     def __len__(self) -> int:
-        return len(self._run.table.read(self))
+        return self._run.table.count(self)
 
     def __repr__(self) -> str:
         return f"<handle to {self._kind}>"
 
 
-def kind_of(handle: Handle) -> Kind:
+def kind_of(handle: Handle) -> HandleKind:
     return handle._kind
 
 
-class Table:
-    """The slots of one run. Changes roll back with the run's transaction."""
+class HandleTable:
+    """Makes, reads and invalidates the handles of one run, and holds their slots.
 
-    def __init__(self, run: Run) -> None:
+    Its changes are undone when the run's transaction is rolled back.
+    """
+
+    def __init__(self, run: TransformRun) -> None:
         self._run = run
-        # Weak, so that its size is that of the handles which can still be used.
+        # The references are weak, so a slot is dropped once no handle holds it.
         self._slots: WeakValueDictionary[Entity, Slot] = WeakValueDictionary()
         self._version = 0
+        self._censuses: WeakSet[Census] = WeakSet()
 
-    def make(self, kind: Kind, items: Sequence[Any]) -> Handle:
+    def make(self, kind: HandleKind, items: Sequence[Any]) -> Handle:
         """A new handle, which the current step defines."""
         entries = list(items) if kind == "Params" else [*map(self.slot, items)]
         return Handle(self._run, kind, entries)
 
     def alias(self, handle: Handle, lender: str = "") -> Handle:
         """Another handle to the same payload. With a `lender` it cannot be consumed."""
-        items = self.read(handle)
+        self.count(handle)
         twin = Handle(self._run, handle._kind, handle._entries)
-        twin._items, twin._version, twin._lender = items, self._version, lender
+        twin._items, twin._version = handle._items, handle._version
+        twin._census, twin._lender = handle._census, lender
         return twin
 
     def slot(self, entity: Entity) -> Slot:
@@ -147,12 +178,50 @@ class Table:
         handle._version = self._version
         return handle._items
 
+    def count(self, handle: Handle) -> int:
+        """Check that a handle is valid, and give its length.
+
+        For a long handle, the cost is in proportion to the edits since the last count.
+        """
+        self._run.tracker.settle()
+        if (
+            handle._version not in (-1, self._version)
+            and handle._kind != "Params"
+            and handle._consumer is None
+            and len(handle._entries) >= _LONG
+        ):
+            if handle._census is None:
+                handle._census = Census(handle._entries)
+                self._censuses.add(handle._census)
+                self._run.spend(len(handle._entries))
+            if (count := handle._census.count()) is not None:
+                return count
+        return len(self.read(handle))
+
+    def note_change(self, entity: Entity) -> None:
+        """Tell the censuses that `entity` is new, is about to be erased or has a fate.
+
+        They are told again if that change is rolled back.
+        """
+        self._doubt(entity)
+        self._run.on_rollback(self._doubt, entity)
+
+    def _doubt(self, entity: Entity) -> None:
+        if self._censuses:
+            for census in self._censuses:
+                census.doubt(entity)
+
     def entries(self, handle: Handle) -> list[Any]:
-        """The elements of a valid handle, for a loop to keep while its rounds run."""
+        """The slots of a valid handle. A loop keeps them, and later calls `renew`."""
         return self.make(handle._kind, self._run.read(handle))._entries
 
-    def renew(self, kind: Kind, entries: Sequence[Any], lender: str = "") -> Handle:
-        """A handle to what has become of `entries`, even if a round has consumed them."""
+    def renew(
+        self, kind: HandleKind, entries: Sequence[Any], lender: str = ""
+    ) -> Handle:
+        """A valid handle to the ops or values in `entries`, or to their heirs.
+
+        It is valid even if an iteration of the loop has consumed a handle to them.
+        """
         if kind != "Params":
             self._run.tracker.settle()
             entries = [
@@ -165,7 +234,7 @@ class Table:
         return handle
 
     def singles(self, handle: Handle) -> Iterator[Handle | None]:
-        """A handle to each element as it is when its turn comes; None if it is erased."""
+        """A handle to each element, made lazily; None for one that is erased by then."""
         kind, lender = handle._kind, handle._lender
         ones = (self.renew(kind, [entry], lender) for entry in self.entries(handle))
         return (one if one._entries else None for one in ones)
@@ -174,12 +243,13 @@ class Table:
         return entity in self._slots
 
     def seal(self, entity: Entity, fate: Slot | Consumed | Orphaned) -> None:
-        """Give a fate to the handles that point to `entity` now, but not later ones."""
+        """Set the fate of the slot of `entity`. A later handle to it gets a new slot."""
         self._version += 1
         slot = self._slots.pop(entity, None)
         if slot is not None:
             slot.fate = fate
             self._run.on_rollback(self._revive, slot)
+            self.note_change(entity)
 
     def _revive(self, slot: Slot) -> None:
         slot.fate = None
@@ -200,7 +270,7 @@ class Table:
         self._run.on_rollback(setattr, handle, "_consumer", None)
         if handle._kind == "Params":
             return
-        # A value stands for the op or the block that defines it.
+        # Consuming a value also invalidates the op or block that defines it, in full.
         roots: dict[Operation | Block, Entity] = {}
         for item in items:
             self.seal(item, Consumed(by, item))
@@ -217,9 +287,10 @@ class Table:
     def _within(
         self, roots: dict[Operation | Block, Entity]
     ) -> list[tuple[Entity, Operation | Block]]:
-        """Some ops and values in `roots`, among them all that have slots.
+        """The ops and values in `roots` that have slots, each with its root.
 
-        It searches the payload or the slots, whichever is smaller.
+        It walks the roots or goes through the slots, whichever is less work. A walk also
+        gives those that have no slot.
         """
         most = len(self._slots) + len(roots) + 16
         inside = ((entity, root) for root in roots for entity in _contents(root))
@@ -249,14 +320,17 @@ def is_erased(entity: Entity) -> bool:
 
 
 def _owner(value: Value) -> Operation | Block | None:
-    """What goes when the value does. Arguments of one block stand apart."""
+    """The op that defines `value`, or for a block argument, the op around its block.
+
+    It is never the block, since consuming one argument leaves the others valid.
+    """
     if value.op is not None or value.block is None:
         return value.op
     return value.block.parent_op
 
 
 def _contents(root: Operation | Block) -> Iterator[Entity]:
-    """The ops and values in `root`, lazily: the caller may soon have seen enough."""
+    """The ops and values in `root`, lazily, since the caller may stop early."""
     pending = [root] if isinstance(root, Operation) else []
     if isinstance(root, Block) and root.first is not None:
         pending.append(root.first)
@@ -286,7 +360,7 @@ def note_on(entity: Entity, message: str) -> Diagnostic:
 def _explain(
     handle: Handle, entity: Entity | None, fate: Consumed | Orphaned | Consumer
 ) -> Iterable[Any]:
-    """The message and the notes for a use of `handle`, whose `entity` met `fate`."""
+    """The message and notes for using `handle`, which is invalid because of `fate`."""
     if isinstance(fate, Orphaned):
         assert entity is not None
         name = f"'{entity.name}'" if isinstance(entity, Operation) else "a value"

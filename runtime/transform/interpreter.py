@@ -5,9 +5,15 @@ from __future__ import annotations
 import sys
 from collections.abc import Callable, Mapping
 from functools import partial
-from typing import TYPE_CHECKING, Final
+from typing import TYPE_CHECKING, Final, cast
 
 from regraft.runtime.drivers.arguments import Rules, as_rule_set
+from regraft.runtime.drivers.foreign import (
+    MlirModule,
+    copy_of,
+    is_foreign,
+    takes_modules,
+)
 from regraft.runtime.drivers.result import Result
 from regraft.runtime.ir.locations import place_of
 from regraft.runtime.rewrite.transform_ops import TransformOp
@@ -17,33 +23,34 @@ from regraft.runtime.support.diagnostics import (
     did_you_mean,
     note,
 )
-from regraft.runtime.transform import control, queries
+from regraft.runtime.transform import control, edits, output, queries
 from regraft.runtime.transform.calls import handle_kind, invoke
 from regraft.runtime.transform.checking import (
     SEQUENCE,
-    Checker,
+    ScriptChecker,
     fault,
     kinds,
     symbol_name,
 )
-from regraft.runtime.transform.run import DefiniteFailure, Failed, Run
+from regraft.runtime.transform.run import DefiniteFailure, Failed, TransformRun
 from regraft.runtime.transform.script import run_body
 from regraft.runtime.transform.steps import Steps
 
 if TYPE_CHECKING:
     from regraft.runtime.drivers.budget import Progress
-    from regraft.runtime.ir.core import Operation
+    from regraft.runtime.ir import Operation
     from regraft.runtime.rewrite.listener import Listener
     from regraft.runtime.transform.handles import Handle
 
 _MAIN: Final = "__transform_main"
 
 
+@takes_modules()
 def run_transform(
     payload: Operation,
     rules: Rules = (),
     *,
-    script: Operation | None = None,
+    script: Operation | MlirModule | None = None,
     entry_point: str | None = None,
     on_remark: Callable[[Diagnostic], None] | None = None,
     on_print: Callable[[str], None] | None = None,
@@ -57,7 +64,7 @@ def run_transform(
     Remarks and the text of `transform.print` go by default to standard error.
     """
     rules = as_rule_set(rules)
-    run = Run(
+    run = TransformRun(
         payload,
         rules,
         on_remark or partial(print, file=sys.stderr),
@@ -66,7 +73,10 @@ def run_transform(
         progress,
     )
     ops = {rule.name: rule for rule in rules if isinstance(rule, TransformOp)}
-    entry = _entry(script or payload, ops, entry_point, is_script=script is not None)
+    home = copy_of(script).copy if is_foreign(script) else script or payload
+    entry = _entry(
+        cast("Operation", home), ops, entry_point, is_script=script is not None
+    )
     root = [run.table.make("Ops", [payload])]
     try:
         if isinstance(entry, TransformOp):
@@ -79,7 +89,7 @@ def run_transform(
     return Result(changed=run.tracker.changed, converged=run.converged, applied=applied)
 
 
-def _run_op(run: Run, op: TransformOp, root: list[Handle]) -> None:
+def _run_op(run: TransformRun, op: TransformOp, root: list[Handle]) -> None:
     if not _can_start(op):
         raise RegraftError.at(
             op.place(),
@@ -90,10 +100,14 @@ def _run_op(run: Run, op: TransformOp, root: list[Handle]) -> None:
 
 
 def _run_sequence(
-    run: Run, entry: Operation, ops: Mapping[str, TransformOp], root: list[Handle]
+    run: TransformRun,
+    entry: Operation,
+    ops: Mapping[str, TransformOp],
+    root: list[Handle],
 ) -> None:
     calls = {name: partial(control.read_call, run, op) for name, op in ops.items()}
-    checker = Checker({**control.READERS, **queries.READERS, **calls})
+    built_in = control.READERS | queries.READERS | edits.READERS | output.READERS
+    checker = ScriptChecker(built_in | calls)
     for op in (entry.parent_op or entry).walk():
         if op.name == SEQUENCE and any(region.first for region in op.regions):
             checker.sequence(op)

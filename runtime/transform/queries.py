@@ -1,31 +1,25 @@
-"""The script ops that go from the payload of their operands to that of their results."""
+"""The script ops that only read the payload, to make new handles or to test it."""
 
 from __future__ import annotations
 
 import operator
 from collections.abc import Callable, Sequence
-from typing import Any, Final, TypeAlias
+from typing import Any, Final
 
-from regraft.runtime.drivers.cleanup import Purity
+from regraft.runtime.ir import Operation, Value
 from regraft.runtime.ir.attributes import (
     Attribute,
     DictionaryAttr,
     IntegerAttr,
     TypeAttr,
-    UnitAttr,
 )
-from regraft.runtime.ir.core import Operation, Value
 from regraft.runtime.ir.types import I64, ShapedType, Type
-from regraft.runtime.text import print_ir
-from regraft.runtime.transform.checking import Node, Reader
-from regraft.runtime.transform.handles import Handle, note_on
-from regraft.runtime.transform.run import Run
-from regraft.runtime.transform.script import Action, Frame
+from regraft.runtime.transform.checking import ScriptOp
+from regraft.runtime.transform.handles import note_on
+from regraft.runtime.transform.registry import PayloadFunction, PayloadReaders
+from regraft.runtime.transform.run import TransformRun
 
-_Query: TypeAlias = Callable[..., Any]
-"""Takes the run and a list for each operand. Gives a list, or one for each result."""
-
-READERS: Final[dict[str, Reader]] = {}
+READERS: Final = PayloadReaders()
 
 _COMPARISONS: Final = (
     (operator.eq, "equal to"),
@@ -37,26 +31,7 @@ _COMPARISONS: Final = (
 )
 
 
-def _query(
-    name: str, *, matches: bool = False, variadic: bool = False
-) -> Callable[[Callable[[Node], _Query]], None]:
-    def register(read: Callable[[Node], _Query]) -> None:
-        def reader(node: Node) -> Action:
-            query, node.matches = read(node), matches
-
-            def act(run: Run, handles: list[Handle], _: Frame) -> Sequence[Handle]:
-                answer = query(run, *map(run.read, handles))
-                lists = answer if variadic else [answer]
-                return [*map(run.table.make, node.results, lists)]
-
-            return act
-
-        READERS[f"transform.{name}"] = reader
-
-    return register
-
-
-def _sole(run: Run, ops: list[Operation]) -> Operation:
+def _sole(run: TransformRun, ops: list[Operation]) -> Operation:
     if len(ops) != 1:
         raise run.error(f"requires a handle to exactly one op, but it has {len(ops)}")
     return ops[0]
@@ -65,16 +40,16 @@ def _sole(run: Run, ops: list[Operation]) -> Operation:
 # Handles from handles.
 
 
-@_query("merge_handles", matches=True)
-def _(node: Node) -> _Query:
+@READERS.add("merge_handles", matches=True)
+def _merge_handles(node: ScriptOp) -> PayloadFunction:
     kind = node.results[0] if node.results else ""
     node.signature([kind] * max(len(node.operands), 1), [kind])
     deduplicate = node.get("deduplicate", "Bool")
     return lambda run, *payloads: run.merge(payloads, deduplicate)
 
 
-@_query("split_handle", variadic=True)
-def _(node: Node) -> _Query:
+@READERS.add("split_handle", variadic=True)
+def _split_handle(node: ScriptOp) -> PayloadFunction:
     count = len(node.results)
     node.signature([""], node.operands[:1] * count)
     allow_empty = node.get("pass_through_empty_handle", "Bool", True)
@@ -83,7 +58,7 @@ def _(node: Node) -> _Query:
     if overflow is not None and not 0 <= overflow < count:
         raise node.fault("has an overflow_result that is not the index of a result")
 
-    def split(run: Run, items: list[Any]) -> list[list[Any]]:
+    def split(run: TransformRun, items: list[Any]) -> list[list[Any]]:
         if (len(items) > count and overflow is None) or (
             len(items) < count and not (allow_few or (allow_empty and not items))
         ):
@@ -99,12 +74,12 @@ def _(node: Node) -> _Query:
     return split
 
 
-@_query("replicate", variadic=True)
-def _(node: Node) -> _Query:
+@READERS.add("replicate", variadic=True)
+def _replicate(node: ScriptOp) -> PayloadFunction:
     node.signature(["Ops", *node.operands[1:]], node.operands[1:])
 
     def replicate(
-        run: Run, pattern: list[Any], *payloads: list[Any]
+        run: TransformRun, pattern: list[Any], *payloads: list[Any]
     ) -> list[list[Any]]:
         for items in payloads:
             run.check_size(len(pattern) * len(items))
@@ -114,15 +89,15 @@ def _(node: Node) -> _Query:
     return replicate
 
 
-@_query("select")
-def _(node: Node) -> _Query:
+@READERS.add("select")
+def _select(node: ScriptOp) -> PayloadFunction:
     node.signature(["Ops"], ["Ops"])
     name = node.get("op_name", "String")
     return lambda run, ops: [op for op in ops if op.name == name]
 
 
-@_query("cast")
-def _(node: Node) -> _Query:
+@READERS.add("cast")
+def _cast(node: ScriptOp) -> PayloadFunction:
     node.signature(["Ops"], ["Ops"])
     return lambda run, ops: ops
 
@@ -130,8 +105,8 @@ def _(node: Node) -> _Query:
 # Moving about the payload.
 
 
-@_query("structured.match")
-def _(node: Node) -> _Query:
+@READERS.add("structured.match")
+def _structured_match(node: ScriptOp) -> PayloadFunction:
     node.signature(["Ops"], ["Ops"])
     if node.op.get_attr("interface") is not None:
         raise node.fault("cannot match by interface here; list the ops by name")
@@ -142,7 +117,7 @@ def _(node: Node) -> _Query:
     result = node.get("filter_result_type", "Type", None)
     operands: list[Type] | None = node.get("filter_operand_types", "List<Type>", None)
 
-    def fits(run: Run, op: Operation) -> bool:
+    def fits(run: TransformRun, op: Operation) -> bool:
         if (
             (names is not None and op.name not in names)
             or any(op.get_attr(name) is not it for name, it in wanted.entries.items())
@@ -165,8 +140,8 @@ def _(node: Node) -> _Query:
     ]
 
 
-@_query("get_parent_op", matches=True)
-def _(node: Node) -> _Query:
+@READERS.add("get_parent_op", matches=True)
+def _get_parent_op(node: ScriptOp) -> PayloadFunction:
     node.signature(["Ops"], ["Ops"])
     name, nth = node.get("op_name", "String", None), node.get("nth_parent", "Int", 1)
     isolated = node.get("isolated_from_above", "Bool")
@@ -175,7 +150,7 @@ def _(node: Node) -> _Query:
     if nth < 1:
         raise node.fault("takes a positive nth_parent")
 
-    def parents(run: Run, ops: list[Operation]) -> list[Operation]:
+    def parents(run: TransformRun, ops: list[Operation]) -> list[Operation]:
         found = []
         for op in ops:
             fitting = (
@@ -198,12 +173,12 @@ def _(node: Node) -> _Query:
     return parents
 
 
-@_query("get_producer_of_operand", matches=True)
-def _(node: Node) -> _Query:
+@READERS.add("get_producer_of_operand", matches=True)
+def _get_producer_of_operand(node: ScriptOp) -> PayloadFunction:
     node.signature(["Ops"], ["Ops"])
     index: int = node.get("operand_number", "Int")
 
-    def producer(run: Run, op: Operation) -> Operation:
+    def producer(run: TransformRun, op: Operation) -> Operation:
         found = op.operands[index].op if 0 <= index < len(op.operands) else None
         if found is None:
             raise run.failure(
@@ -215,12 +190,12 @@ def _(node: Node) -> _Query:
     return lambda run, ops: [producer(run, op) for op in ops]
 
 
-@_query("get_consumers_of_result")
-def _(node: Node) -> _Query:
+@READERS.add("get_consumers_of_result")
+def _get_consumers_of_result(node: ScriptOp) -> PayloadFunction:
     node.signature(["Ops"], ["Ops"])
     index = node.get("result_number", "Int")
 
-    def consumers(run: Run, ops: list[Operation]) -> list[Operation]:
+    def consumers(run: TransformRun, ops: list[Operation]) -> list[Operation]:
         if not ops:
             return []
         op = _sole(run, ops)
@@ -233,20 +208,22 @@ def _(node: Node) -> _Query:
     return consumers
 
 
-@_query("get_defining_op", matches=True)
-def _(node: Node) -> _Query:
+@READERS.add("get_defining_op", matches=True)
+def _get_defining_op(node: ScriptOp) -> PayloadFunction:
     node.signature(["Values"], ["Ops"])
-    return Run.defining_ops
+    return TransformRun.defining_ops
 
 
-def _positions(node: Node, values_of: Callable[[Operation], Sequence[Value]]) -> _Query:
+def _positions(
+    node: ScriptOp, values_of: Callable[[Operation], Sequence[Value]]
+) -> PayloadFunction:
     node.signature(["Ops"], ["Values"])
     listed = node.get("raw_position_list", "List<Int>")
     inverted, every = node.get("is_inverted", "Bool"), node.get("is_all", "Bool")
     if every == bool(listed) or (every and inverted) or len(set(listed)) < len(listed):
         raise node.fault("takes either 'all' or a list of distinct positions")
 
-    def pick(run: Run, op: Operation) -> list[Value]:
+    def pick(run: TransformRun, op: Operation) -> list[Value]:
         values = values_of(op)
         chosen: dict[int, Value] = {}
         for position in listed:
@@ -267,21 +244,21 @@ def _positions(node: Node, values_of: Callable[[Operation], Sequence[Value]]) ->
     return lambda run, ops: [value for op in ops for value in pick(run, op)]
 
 
-@_query("get_operand", matches=True)
-def _(node: Node) -> _Query:
+@READERS.add("get_operand", matches=True)
+def _get_operand(node: ScriptOp) -> PayloadFunction:
     return _positions(node, lambda op: op.operands)
 
 
-@_query("get_result")
-def _(node: Node) -> _Query:
+@READERS.add("get_result")
+def _get_result(node: ScriptOp) -> PayloadFunction:
     return _positions(node, lambda op: op.results)
 
 
 # Parameters and matches.
 
 
-@_query("get_type", matches=True)
-def _(node: Node) -> _Query:
+@READERS.add("get_type", matches=True)
+def _get_type(node: ScriptOp) -> PayloadFunction:
     node.signature(["Values"], ["Params"])
     elemental = node.get("elemental", "Bool")
     return lambda run, values: [
@@ -292,40 +269,42 @@ def _(node: Node) -> _Query:
     ]
 
 
-@_query("num_associations", matches=True)
-def _(node: Node) -> _Query:
+@READERS.add("num_associations", matches=True)
+def _num_associations(node: ScriptOp) -> PayloadFunction:
     node.signature([""], ["Params"])
     return lambda run, items: [IntegerAttr(len(items), I64)]
 
 
-@_query("param.constant", matches=True)
-def _(node: Node) -> _Query:
+@READERS.add("param.constant", matches=True)
+def _param_constant(node: ScriptOp) -> PayloadFunction:
     node.signature([], ["Params"])
     value = node.get("value", "Attr")
     return lambda run: [value]
 
 
-@_query("match.operation_name", matches=True)
-def _(node: Node) -> _Query:
+@READERS.add("match.operation_name", matches=True)
+def _match_operation_name(node: ScriptOp) -> PayloadFunction:
     node.signature(["Ops"], [])
     names = node.get("op_names", "List<String>")
 
-    def match(run: Run, ops: list[Operation]) -> None:
+    def match(run: TransformRun, ops: list[Operation]) -> None:
         if _sole(run, ops).name not in names:
             raise run.failure(f"wrong operation name '{ops[0].name}'")
 
     return match
 
 
-@_query("match.param.cmpi", matches=True)
-def _(node: Node) -> _Query:
+@READERS.add("match.param.cmpi", matches=True)
+def _match_param_cmpi(node: ScriptOp) -> PayloadFunction:
     node.signature(["Params", "Params"], [])
     predicate = node.get("predicate", "Int")
     if not 0 <= predicate < len(_COMPARISONS):
         raise node.fault("takes a predicate from 0 (eq) to 5 (ge)")
     holds, relation = _COMPARISONS[predicate]
 
-    def compare(run: Run, params: list[Attribute], references: list[Attribute]) -> None:
+    def compare(
+        run: TransformRun, params: list[Attribute], references: list[Attribute]
+    ) -> None:
         if len(params) != len(references):
             counts = f"{len(params)} vs {len(references)}"
             raise run.failure(f"parameters have different payload lengths ({counts})")
@@ -345,85 +324,3 @@ def _(node: Node) -> _Query:
                 )
 
     return compare
-
-
-# Edits.
-
-
-@_query("annotate")
-def _(node: Node) -> _Query:
-    node.signature(["Ops", "Params"][: max(len(node.operands), 1)], [])
-    name = node.get("name", "String")
-    return lambda run, ops, values=None: run.annotate(
-        ops, name, [UnitAttr()] if values is None else values
-    )
-
-
-@_query("apply_dce")
-def _(node: Node) -> _Query:
-    node.signature(["Ops"], [])
-    around = set(node.op.ancestors())
-
-    def eliminate(run: Run, targets: list[Operation]) -> None:
-        rewriter = run.rewriter()
-        purity = Purity(rewriter)
-        for target in targets:
-            if target in around:
-                raise run.error(
-                    "cannot apply transform to itself (or one of its ancestors)",
-                    note_on(target, "target payload op"),
-                )
-            pending = run.post_order(target)[:-1]
-            inside = set(pending)
-            while pending:
-                op = pending.pop()
-                if not op.erased and purity.may_be_dead(op) and purity.is_dead(op):
-                    used = [value.op for gone in op.walk() for value in gone.operands]
-                    pending += [it for it in used if it and it in inside]
-                    rewriter.discard(op)
-
-    return eliminate
-
-
-# Output.
-
-
-@_query("print", matches=True)
-def _(node: Node) -> _Query:
-    node.signature(["Ops"][: len(node.operands)], [])
-    name = node.get("name", "String", None)
-    title = "[[[ IR printer: " if name is None else f"[[[ IR printer: {name} "
-    skip_regions = node.get("skip_regions", "Bool")
-
-    def show(run: Run, ops: list[Operation] | None = None) -> None:
-        head = f"{title}{'top-level ' if ops is None else ''}]]]\n"
-        texts = []
-        for op in [run.payload] if ops is None else ops:
-            run.spend(32 * len(op.walk()))
-            texts.append(_outline(op) if skip_regions else print_ir(op))
-        run.on_print(head + "".join(texts))
-
-    return show
-
-
-def _outline(op: Operation) -> str:
-    """`op` in generic form, without its regions."""
-    operands = [Value(value.type, None, 0) for value in op.operands]
-    types = [result.type for result in op.results]
-    return print_ir(
-        Operation(op.name, operands, types, op.attributes, properties=op.properties)
-    )
-
-
-@_query("debug.emit_remark_at", matches=True)
-def _(node: Node) -> _Query:
-    node.signature(["Values" if node.operands == ["Values"] else "Ops"], [])
-    message = node.get("message", "String")
-    return lambda run, items: run.remark_at(items, message)
-
-
-@_query("debug.emit_param_as_remark", matches=True)
-def _(node: Node) -> _Query:
-    node.signature(["Params", "Ops"][: max(len(node.operands), 1)], [])
-    message = node.get("message", "String", "")
-    return lambda run, params, ops=None: run.remark_params(params, message, ops)

@@ -1,4 +1,4 @@
-"""The state of one run, and what scripts and bodies of steps both do with it."""
+"""The state of one run, and the operations that scripts and transform ops share."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, Final
 
 from regraft.runtime.drivers.greedy.driver import _post_order
-from regraft.runtime.ir.core import Operation, Value
+from regraft.runtime.ir import Operation, Value
 from regraft.runtime.ir.locations import place_of
 from regraft.runtime.rewrite.rewriter import Rewriter
 from regraft.runtime.rewrite.rules import Materializer, Undefined
@@ -16,8 +16,15 @@ from regraft.runtime.rewrite.ruleset import RuleSet
 from regraft.runtime.rewrite.transform_ops import SilenceableFailure, TransformOp
 from regraft.runtime.rewrite.undo import HeldEvents, Transaction
 from regraft.runtime.support.diagnostics import Diagnostic, Place, RegraftError, note
-from regraft.runtime.transform.handles import Handle, Table, kind_of, note_on, noun
+from regraft.runtime.transform.handles import (
+    Handle,
+    HandleTable,
+    kind_of,
+    note_on,
+    noun,
+)
 from regraft.runtime.transform.tracking import Tracker
+from regraft.runtime.transform.watching import WATCHER, Watcher
 
 if TYPE_CHECKING:
     from regraft.runtime.drivers.budget import Progress
@@ -37,7 +44,10 @@ class DefiniteFailure(RegraftError):
 
 
 class Failed(SilenceableFailure):
-    """A silenceable failure at a known step, which may still have `results`."""
+    """A silenceable failure that has been located at a step.
+
+    If a script suppresses the failure, `results` are the handles that the step gives.
+    """
 
     def __init__(self, diagnostics: Sequence[Diagnostic]) -> None:
         super().__init__(diagnostics[0].message, *diagnostics[0].notes)
@@ -45,8 +55,8 @@ class Failed(SilenceableFailure):
         self.results: Sequence[Handle] = ()
 
 
-class Run:
-    """`place` is where the current step is written."""
+class TransformRun:
+    """One call of `run_transform`. `place` is where the current step is written."""
 
     def __init__(
         self,
@@ -64,8 +74,9 @@ class Run:
         self.on_print = on_print
         self.progress = progress
         self.place: Place | None = None
-        self.table = Table(self)
+        self.table = HandleTable(self)
         self.tracker = Tracker(self, listener)
+        self.watcher = WATCHER.get(Watcher())
         self.applied: Counter[str] = Counter()
         self.converged = True
         self.transaction: Transaction | None = None
@@ -82,10 +93,16 @@ class Run:
     # Failures.
 
     def locate(self, op: TransformOp, step: int) -> Place | None:
-        """`op.place(step)`, which a loop would work out again and again."""
+        """`op.place(step)`, cached because a loop asks for it in every iteration."""
         if (op, step) not in self._places:
             self._places[op, step] = op.place(step)
         return self._places[op, step]
+
+    def start(self, name: str, place: Place | None) -> None:
+        """Make the step at `place`, of the op called `name`, the current one."""
+        self.place = place
+        self.watcher.start(name, place, self.tracker.edits)
+        self.tracker.outer.step_started(name, place)
 
     def diagnostic(self, message: str, *notes: Diagnostic) -> Diagnostic:
         """An error at the current step."""
@@ -93,7 +110,7 @@ class Run:
 
     def trail(self) -> list[Diagnostic]:
         """Notes on the calls that led to the current step, the last first."""
-        callers = self._callers[1:][-_SHOWN_CALLERS:]  # Nothing calls the first.
+        callers = self._callers[1:][-_SHOWN_CALLERS:]  # The first is the entry point.
         return [
             note(f"'{name}' is called here", place)
             for name, place in reversed(callers)
@@ -109,7 +126,7 @@ class Run:
     # Limits.
 
     def spend(self, elements: int = 0) -> None:
-        """Count a step that goes through so many `elements`."""
+        """Count one step against the run's limit, and more if it has many `elements`."""
         self._steps += 1 + elements // _ELEMENTS_PER_STEP
         if self._steps > self._most_steps:
             raise self.error(f"the transform takes over {self._most_steps:,} steps")
@@ -128,9 +145,11 @@ class Run:
             raise self.error(f"transform ops are nested more than {MAX_DEPTH} deep")
         self.spend()
         self._callers.append((name, self.place))
+        self.watcher.enter()
 
     def leave(self) -> None:
         self.place = self._callers.pop()[1]
+        self.watcher.leave(self.tracker.edits)
 
     # Handles.
 
@@ -148,15 +167,18 @@ class Run:
         repeats: bool = False,
         apart: bool = False,
     ) -> list[Handle]:
-        """Check a step's operands and consume some. Gives valid handles for its own use.
+        """Check a step's operands, and consume those at the indices `consumed`.
 
-        Unless it takes `repeats`, no operand may be invalidated by an earlier one.
-        If they must lie `apart`, nor may a consumed operand be by a later one.
+        Gives new handles to the same payload, which the step itself may still use.
+        Consuming one operand must not invalidate a later operand. With `apart`, it must
+        not invalidate an earlier consumed one either. With `repeats`, both are allowed.
         """
         table = self.table
-        payloads = [table.read(handle) for handle in handles]
         if not consumed:
+            for handle in handles:
+                table.count(handle)
             return list(handles)
+        payloads = [table.read(handle) for handle in handles]
         renewed = []
         for index, handle in enumerate(handles):
             if not repeats:
@@ -204,7 +226,7 @@ class Run:
         name: str,
         values: Sequence[Attribute],
     ) -> None:
-        """Give all of `ops` the one value, or each its own."""
+        """Set an attribute on `ops`. There is one value for all, or one for each op."""
         if len(values) not in (1, len(ops)):
             raise self.failure(
                 "parameter and target have different payload lengths "
@@ -250,9 +272,10 @@ class Run:
 
     @contextmanager
     def undoing_failure(self) -> Iterator[None]:
-        """If the block fails silenceably, the payload and the handles are as before."""
+        """If the block fails silenceably, restore the payload and the handles."""
         tracker, outer = self.tracker, self.transaction
         listener, changed = tracker.outer, tracker.changed
+        place, edits = self.place, tracker.edits
         tracker.settle()
         self.transaction = transaction = Transaction(outer)
         tracker.outer = held = HeldEvents(listener, transaction)
@@ -260,6 +283,8 @@ class Run:
             yield
         except (SilenceableFailure, Undefined):
             tracker.settle()
+            self.watcher.start("rollback", place, tracker.edits)
+            tracker.edits += tracker.edits > edits
             transaction.rollback()
             self.table.touch()
             tracker.changed = changed
@@ -282,7 +307,7 @@ class Run:
         return self._ops[op]
 
     def bind(self, rules: RuleSet, *ops: TransformOp) -> RuleSet:
-        """`rules` with the natives of the run. They and `ops` must find all theirs."""
+        """`rules` with the run's natives. Fails if they or `ops` need an unbound one."""
         if rules not in self._bound:
             bound = rules
             for functions in self.rules._native_sources:
@@ -292,7 +317,7 @@ class Run:
         return self._bound[rules]
 
     def rewriter(self, op: TransformOp | None = None) -> Rewriter:
-        """One that names `op` in its errors, and edits only if `op` declares so."""
+        """A rewriter whose errors name `op`. It edits only if `op` modifies the payload."""
         rules = self.rules_for(op)
         rewriter = Rewriter(rules, listener=self.tracker, transaction=self.transaction)
         rewriter.rule = op
@@ -300,7 +325,10 @@ class Run:
         return rewriter
 
     def rules_for(self, op: TransformOp | None) -> RuleSet:
-        """The definitions, and what the code of `op` needs. No other native is needed."""
+        """The rule set for the rewriter of `op`: definitions, materializers and `op`.
+
+        The other rules are left out, so that their natives need not be bound.
+        """
         if op not in self._rule_sets:
             rules = RuleSet(definitions=self.rules.definitions.values())
             if op is not None:

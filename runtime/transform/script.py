@@ -1,7 +1,7 @@
 """A checked script, as plain data, and how its steps run.
 
-Nothing here points into the script's own ops, so a script that lies in its payload
-cannot be disturbed by what it does.
+Running it never reads the script's own ops again. So a script that is part of its payload
+runs unchanged even if it edits itself.
 """
 
 from __future__ import annotations
@@ -9,46 +9,52 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
+from regraft.runtime.ir import Value
 from regraft.runtime.ir.attributes import IntegerAttr, TypeAttr
-from regraft.runtime.ir.core import Value
 from regraft.runtime.support.diagnostics import Place
-from regraft.runtime.transform.handles import Handle, Kind, note_on
-from regraft.runtime.transform.run import Failed, Run
+from regraft.runtime.transform.handles import Handle, HandleKind, note_on
+from regraft.runtime.transform.run import Failed, TransformRun
 
 Frame: TypeAlias = dict[Value, Handle]
 """The handles of one call of a named sequence."""
-Action: TypeAlias = Callable[[Run, list[Handle], Frame], Sequence[Handle]]
+StepAction: TypeAlias = Callable[[TransformRun, list[Handle], Frame], Sequence[Handle]]
 
 
 class Variable(NamedTuple):
-    """A value of the script. `only` is the op name or parameter type that it allows."""
+    """A value of the script.
+
+    If its type allows only one op name or one type of parameter, that is `only`.
+    """
 
     value: Value
-    kind: Kind
+    kind: HandleKind
     only: str
 
 
-class Step(NamedTuple):
+class ScriptStep(NamedTuple):
+    """One checked op of a script. `consumed` has the indices of operands."""
+
     name: str
     place: Place | None
     operands: tuple[Value, ...]
     results: tuple[Variable, ...]
-    action: Action
+    action: StepAction
     consumed: tuple[int, ...]
     repeats: bool
+    """Whether the operands that it consumes may overlap."""
     hands_over: bool
     """Whether the action itself checks and consumes the operands."""
     matches: bool
     """Whether it may stand in a matcher."""
 
 
-class Body(NamedTuple):
+class ScriptBody(NamedTuple):
     """A named sequence, or without a `name` the region of a step."""
 
     name: str
     place: Place | None
     arguments: tuple[Variable, ...]
-    steps: tuple[Step, ...]
+    steps: tuple[ScriptStep, ...]
     yielded: tuple[Variable, ...]
     end: Place | None
     consumed: tuple[int, ...]
@@ -59,21 +65,24 @@ class Body(NamedTuple):
 
 
 def run_body(
-    run: Run,
-    body: Body,
+    run: TransformRun,
+    body: ScriptBody,
     arguments: Sequence[Handle],
     frame: Frame,
     *,
     suppress: Callable[[Failed], object] | None = None,
     matching: bool = False,
 ) -> list[Handle]:
-    """The handles that `body` yields. Silenceable failures may go to `suppress`."""
+    """Run `body`, and give the handles that it yields.
+
+    With `suppress`, a silenceable failure is passed to that, and the next step runs.
+    """
     run.enter(body.name)
     try:
         run.place = body.place
         _bind(run, body.arguments, arguments, frame)
         for step in body.steps:
-            run.place = step.place
+            run.start(step.name, step.place)
             if matching and not step.matches:
                 raise run.error(f"'{step.name}' cannot stand in a matcher")
             try:
@@ -92,7 +101,7 @@ def run_body(
         run.leave()
 
 
-def _perform(run: Run, step: Step, frame: Frame) -> Sequence[Handle]:
+def _perform(run: TransformRun, step: ScriptStep, frame: Frame) -> Sequence[Handle]:
     run.spend()
     operands = [frame[value] for value in step.operands]
     if not step.hands_over:
@@ -101,7 +110,10 @@ def _perform(run: Run, step: Step, frame: Frame) -> Sequence[Handle]:
 
 
 def _bind(
-    run: Run, variables: Sequence[Variable], handles: Sequence[Handle], frame: Frame
+    run: TransformRun,
+    variables: Sequence[Variable],
+    handles: Sequence[Handle],
+    frame: Frame,
 ) -> None:
     for variable, handle in zip(variables, handles, strict=True):
         if variable.only:
@@ -110,7 +122,7 @@ def _bind(
         frame[variable.value] = run.table.alias(handle)
 
 
-def _check_type(run: Run, variable: Variable, item: Any) -> None:
+def _check_type(run: TransformRun, variable: Variable, item: Any) -> None:
     only = variable.only
     if variable.kind == "Ops":
         if item.name != only:

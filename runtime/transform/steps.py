@@ -2,18 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import lru_cache
-from typing import Any, Literal, Self
+from typing import Any, Self
 
 from regraft.runtime.drivers.arguments import check_choice
-from regraft.runtime.drivers.conversion.driver import apply_conversion, apply_one_shot
 from regraft.runtime.drivers.conversion.explaining import NotLegalizedError
-from regraft.runtime.drivers.greedy.driver import apply_greedy
-from regraft.runtime.drivers.result import Result
+from regraft.runtime.drivers.table import (
+    DRIVERS,
+    STEP_OPTIONS,
+    Driver,
+    check_names,
+    shows_options,
+)
+from regraft.runtime.ir import Operation
 from regraft.runtime.ir.attributes import Attribute, UnitAttr
-from regraft.runtime.ir.core import Operation
 from regraft.runtime.rewrite.builder import WouldEdit
 from regraft.runtime.rewrite.rewriter import Rewriter
 from regraft.runtime.rewrite.rules import Legality, Undefined
@@ -22,15 +26,15 @@ from regraft.runtime.rewrite.transform_ops import SilenceableFailure, TransformO
 from regraft.runtime.support.diagnostics import RegraftError, note
 from regraft.runtime.transform.calls import expect, invoke
 from regraft.runtime.transform.checking import SEQUENCE
-from regraft.runtime.transform.handles import Handle, Kind, kind_of, note_on
-from regraft.runtime.transform.run import DefiniteFailure, Failed, Run
+from regraft.runtime.transform.edits import merge_inside
+from regraft.runtime.transform.handles import Handle, HandleKind, kind_of, note_on
+from regraft.runtime.transform.run import DefiniteFailure, Failed, TransformRun
 
-_CONVERSIONS = {"conversion": apply_conversion, "one-shot": apply_one_shot}
-# Setting a driver up takes about as long as going through this many elements.
+# Starting a driver counts against the run's limit like a handle of this many elements.
 _DRIVER_START = 256
 
 
-class Attempt:
+class AttemptOutcome:
     """How a `with steps.attempt()` block went."""
 
     failed = False
@@ -39,18 +43,18 @@ class Attempt:
 class Steps:
     """What the body of one transform op can do."""
 
-    def __init__(self, run: Run, op: TransformOp) -> None:
+    def __init__(self, run: TransformRun, op: TransformOp) -> None:
         self._run = run
         self._op = op
 
     @property
     def rewriter(self) -> Rewriter:
-        """For the conditions that need one."""
+        """A rewriter, for the built-in functions that a condition passes one to."""
         return self._run.rewriter(self._op)
 
     def at(self, step: int) -> Self:
-        """Say that what follows is written at `place(step)` of the op."""
-        self._run.place = self._run.locate(self._op, step)
+        """Start the step numbered `step`, so that errors point at where it is written."""
+        self._run.start(self._op.name, self._run.locate(self._op, step))
         self._run.spend()
         return self
 
@@ -69,7 +73,7 @@ class Steps:
             raise self._run.failure(f"expected that {text}")
 
     def each(self, handle: Handle, *, consumes: bool = False) -> Iterator[Handle]:
-        """A handle to each element in turn, less those that are erased by then."""
+        """A handle to each element in turn. Those that are erased by then are skipped."""
         run, place = self._run, self._run.place
         (whole,) = run.take([handle], [0] if consumes else [])
         for one in run.table.singles(whole):
@@ -79,9 +83,9 @@ class Steps:
                 run.spend()
 
     @contextmanager
-    def attempt(self) -> Iterator[Attempt]:
+    def attempt(self) -> Iterator[AttemptOutcome]:
         """Swallow a silenceable failure of the block, and undo all that it did."""
-        attempt = Attempt()
+        attempt = AttemptOutcome()
         try:
             with self._run.undoing_failure():
                 yield attempt
@@ -97,6 +101,7 @@ class Steps:
         test: Callable[[Operation], bool] | None = None,
     ) -> Handle:
         """The ops inside those of `handle` that have one of `names` and pass `test`."""
+        self._run.watcher.name("find")
         inside: dict[Operation, None] = {}
         for root in self._read(handle, "Ops"):
             if root not in inside:
@@ -108,7 +113,7 @@ class Steps:
         return self._run.table.make("Ops", found)
 
     def parent(self, handle: Handle, name: str = "") -> Handle:
-        """The closest op around each op, or the closest called `name`. Each once."""
+        """The closest op around each op, or the closest called `name`, without repeats."""
         parents = {}
         for op in self._read(handle, "Ops"):
             parent = next((p for p in op.ancestors() if name in ("", p.name)), None)
@@ -152,7 +157,11 @@ class Steps:
     def annotate(
         self, handle: Handle, name: str, value: Attribute | Handle | None = None
     ) -> None:
-        """Set an attribute, by default a unit. Parameters give one for all, or for each."""
+        """Set an attribute on the ops, by default a unit attribute.
+
+        A handle to parameters holds one value for all the ops, or one for each.
+        """
+        self._run.watcher.name("annotate")
         self._will_edit()
         if isinstance(value, Handle):
             values = self._read(value, "Params")
@@ -162,6 +171,7 @@ class Steps:
 
     def erase(self, handle: Handle) -> None:
         """Consume the handle and erase its ops, which may use or hold one another."""
+        self._run.watcher.name("erase")
         self._will_edit()
         ops = self._read(handle, "Ops")
         self._run.take([handle], [0])
@@ -180,49 +190,56 @@ class Steps:
                     )
         rewriter = self.rewriter
         for op in reversed(outermost):
-            rewriter.discard(op)
+            rewriter._editor.discard(op)
 
+    def cse(self, handle: Handle) -> None:
+        """Merge the equal pure ops inside each op, as `apply_cse` does."""
+        self._run.watcher.name("cse")
+        self._will_edit()
+        merge_inside(self._run, self._read(handle, "Ops"))
+
+    @shows_options(STEP_OPTIONS)
     def apply(
         self,
         rules: RuleSet,
         handle: Handle,
         *,
-        driver: Literal["greedy", "conversion", "one-shot"] = "greedy",
-        mode: Literal["partial", "full"] = "partial",
-        order: Literal["top-down", "bottom-up"] = "top-down",
-        max_iterations: int | None = None,
-        cleanup: bool = True,
+        driver: str = "greedy",
+        **options: str | int | None,
     ) -> None:
-        """Apply rules inside the ops, or with a conversion driver to them as well."""
-        check_choice("driver", driver, "greedy", *_CONVERSIONS)
+        """Apply rules inside the ops, or with a conversion driver to the ops as well.
+
+        `options` go to the driver. Those that are for another driver are ignored.
+        """
+        check_names(options, STEP_OPTIONS, "Steps.apply")
+        check_choice("driver", driver, *DRIVERS)
         self._will_edit()
-        run, ops = self._run, self._read(handle, "Ops")
+        run, ops, chosen = self._run, self._read(handle, "Ops"), DRIVERS[driver]
+        run.watcher.name(f"apply {rules.name or 'the top level'}", runs_rules=True)
         rules = run.bind(rules)
-        if driver != "greedy":
+        if chosen.converts:
             if run.payload_holds_script:
                 rules = _sparing_the_script(rules)
-            self._drive(_CONVERSIONS[driver], ops, rules, mode=mode)
+            self._drive(chosen, ops, rules, options)
             return
         for op in ops:
             if not op.erased:
-                self._drive(
-                    apply_greedy,
-                    op,
-                    rules,
-                    order=order,
-                    max_iterations=max_iterations,
-                    cleanup=cleanup,
-                )
+                self._drive(chosen, op, rules, options)
 
     def _drive(
-        self, driver: Callable[..., Result], *arguments: object, **options: object
+        self,
+        driver: Driver,
+        target: Operation | list[Operation],
+        rules: RuleSet,
+        options: Mapping[str, object],
     ) -> None:
         run = self._run
         run.spend(_DRIVER_START)
         try:
-            result = driver(
-                *arguments,
-                **options,
+            result = driver.load()(
+                target,
+                rules,
+                **driver.own(options),
                 listener=run.tracker,
                 progress=run.progress,
                 transaction=run.transaction,
@@ -232,11 +249,13 @@ class Steps:
             said = [d._replace(notes=(*d.notes, *here)) for d in error.diagnostics]
             declined = isinstance(error, NotLegalizedError)
             raise (Failed if declined else DefiniteFailure)(said) from error
+        roots = target if isinstance(target, list) else [target]
+        run.watcher.applied(rules, roots, driver, options)
         run.converged &= result.converged
         run.applied.update(result.applied)
         run.on_rollback(run.applied.subtract, result.applied)
 
-    def _read(self, handle: Handle, kind: Kind | None = None) -> list[Any]:
+    def _read(self, handle: Handle, kind: HandleKind | None = None) -> list[Any]:
         expect(self._run, handle, kind, "this step")
         return self._run.read(handle)
 
@@ -247,7 +266,7 @@ class Steps:
 
 @lru_cache(maxsize=32)
 def _sparing_the_script(rules: RuleSet) -> RuleSet:
-    """A script is no part of the program, so a conversion neither enters nor minds it."""
+    """`rules`, with named sequences recursively legal, so that a script is left alone."""
     return RuleSet([rules, Legality(SEQUENCE, recursive=True)], name=rules.name)
 
 

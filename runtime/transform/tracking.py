@@ -5,29 +5,32 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Final, TypeAlias
 
-from regraft.runtime.ir.core import Block, Operation, Value
+from regraft.runtime.ir import Block, Operation, Value
 from regraft.runtime.rewrite.listener import Listener
 from regraft.runtime.transform.handles import Entity, Orphaned, is_erased
 
 if TYPE_CHECKING:
     from regraft.runtime.rewrite.rules import Rule
-    from regraft.runtime.transform.run import Run
+    from regraft.runtime.transform.run import TransformRun
 
 _CAST: Final = "builtin.unrealized_conversion_cast"
 _Heir: TypeAlias = Entity | Orphaned
 
 
 class Tracker(Listener):
-    """Notes who takes over from whom, and passes every event on to `outer`.
+    """Records what replaces each op and value, and passes every event on to `outer`.
 
-    Handles hear of it only in `settle`, once for a whole chain of replacements.
+    The handles are updated only in `settle`, so a chain of replacements costs one update.
     """
 
-    def __init__(self, run: Run, outer: Listener | None) -> None:
+    def __init__(self, run: TransformRun, outer: Listener | None) -> None:
         self._run = run
         self.outer = outer or Listener()
         self.changed = False
-        # In the order of events, so an heir that is gone too comes later.
+        # Unlike `changed`, this count is not taken back by a rollback.
+        self.edits = 0
+        # This is in the order of events, so if an heir is replaced in its turn, that
+        # entry comes later.
         self._heirs: dict[Entity, _Heir] = {}
 
     def settle(self) -> None:
@@ -60,17 +63,28 @@ class Tracker(Listener):
         self.outer.op_replaced(op, values)
 
     def _bequeath(self, gone: Entity, heirs: Sequence[Entity | None]) -> None:
-        """With no heirs at all, `gone` is as good as erased, and drops out of handles."""
-        if heirs:
+        """Record that `heirs` replace `gone`.
+
+        Handles can follow only a single heir. With several, they turn invalid. With none,
+        `gone` drops out of them, as if it had just been erased.
+        """
+        # `replace_with_new` reuses the old op's values, so a value may replace itself.
+        # That is not recorded, because it would hide a real replacement later.
+        if heirs and (len(heirs) > 1 or heirs[0] is not gone):
             sole = heirs[0] if len(heirs) == 1 else None
             self._heirs.setdefault(gone, sole or Orphaned(self._run.place))
 
-    def _note_loss(self) -> None:
+    def _note_edit(self) -> None:
         self.changed = True
+        self.edits += 1
+
+    def _note_loss(self) -> None:
+        self._note_edit()
         self._run.table.touch()
 
     def op_erased(self, op: Operation) -> None:
         self._note_loss()
+        self._run.table.note_change(op)
         self.outer.op_erased(op)
 
     def block_erased(self, block: Block) -> None:
@@ -78,20 +92,21 @@ class Tracker(Listener):
         self.outer.block_erased(block)
 
     def op_edited(self, op: Operation) -> None:
-        self.changed = True
-        if op.regions:  # Their blocks may have lost arguments.
+        self._note_edit()
+        if op.regions:  # Its blocks may have lost arguments.
             self._note_loss()
         self.outer.op_edited(op)
 
     def op_inserted(self, op: Operation) -> None:
-        self.changed = True
+        self._note_edit()
+        self._run.table.note_change(op)
         # A block argument that is converted lives on as the result of a new cast.
         if op.name == _CAST and op.results and self._run.table.tracks(op.results[0]):
             self._bequeath(op.results[0], _behind_casts(op.operands))
         self.outer.op_inserted(op)
 
     def op_moved(self, op: Operation) -> None:
-        self.changed = True
+        self._note_edit()
         self.outer.op_moved(op)
 
     def rule_applied(self, rule: Rule, op: Operation) -> None:

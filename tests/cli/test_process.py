@@ -28,7 +28,7 @@ def before_the_edit(project, statement):
 def test_applying_a_module_imports_nothing_heavy(project):
     done = run([sys.executable, "-X", "importtime", *APPLY[1:]], text=True)
     imported = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
-    assert "regraft.runtime.ir.core" in imported
+    assert "regraft.runtime.ir" in imported
     heavy = {"black", "jinja2", "regraft.dsl", "rich", "textx", "xdsl"}
     assert imported & heavy == set()
 

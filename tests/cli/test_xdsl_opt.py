@@ -116,3 +116,18 @@ print(*sorted(name for name in sys.modules if name.startswith("regraft.")))
         [sys.executable, "-c", code], env={**os.environ, "PYTHONPATH": path}, text=True
     )
     assert loaded.split() == ["regraft.cli", "regraft.cli.xdsl_universe"]
+
+
+def test_reads_the_projects_settings(opt, workspace):
+    settings = '[tool.regraft]\ninclude-dirs = ["lib"]\nnatives = "own"'
+    workspace.write(
+        {
+            "p/pyproject.toml": settings,
+            "p/own.py": FILES["helpers.py"],
+            "p/lib/wanted.pdll": FILES["x.pdll"],
+            "p/r.pdll": '#include "wanted.pdll"',
+        }
+    )
+    printed = opt('group="Other"', rules="p/r.pdll")
+    assert "high.a" in printed
+    assert "high.b" not in printed

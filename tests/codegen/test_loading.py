@@ -13,6 +13,7 @@ from regraft.codegen import (
     parse_rules,
 )
 from regraft.runtime import RegraftError, apply_greedy, parse_ir
+from regraft.runtime.support import cache
 from regraft.runtime.support.cache import cache_folder
 
 HAND_WRITTEN = """\
@@ -74,8 +75,8 @@ def test_a_module_of_ones_own_may_import_its_neighbours(workspace):
         ("\n\n{}['k']", "r.py:3: cannot load 'r.py': KeyError: 'k'"),
         ("raise SystemExit(0)", "r.py:1: cannot load 'r.py': SystemExit: 0"),
         (
-            "from regraft.runtime.future import Thing\nFORMAT = 2\n",
-            "r.py:2:1: this module has format 2, and this regraft runs format 1",
+            "from regraft.runtime.future import Thing\nFORMAT = 3\n",
+            "r.py:2:1: this module has format 3, and this regraft runs format 2",
         ),
     ],
 )
@@ -137,9 +138,57 @@ def test_the_cache_sees_a_new_file_that_shadows_an_include(workspace, compilatio
     assert names(load_rules("r.pdll", include_dirs=["b", "a"])) == ["B"]
 
 
+@pytest.mark.parametrize("hider", ["near/ops.td", "ops.td"])
+def test_the_cache_sees_a_new_file_that_shadows_one_in_ods(
+    workspace, compilations, llvm, hider
+):
+    ops = """include "mlir/IR/OpBase.td"
+        def T : Dialect { let name = "t"; }
+        def Wanted : I<%d>;"""
+    workspace.write(
+        {
+            "r.pdll": '#include "all.td"\nPattern A => erase op<t.a> -> (_: Wanted);',
+            "all.td": 'include /* A comment may stand here. */ "ops.td"',
+            "far/ops.td": ops % 8,
+        }
+    )
+
+    def applied():
+        rules = load_rules("r.pdll", include_dirs=["near", "far", llvm.include])
+        return apply_greedy(parse_ir('"t.a"() : () -> i16'), rules).applied
+
+    assert applied() == applied() == {}
+    assert len(compilations) == 1
+    workspace.write({hider: ops % 16})
+    assert applied() == {"A": 1}
+    os.remove(hider)
+    assert applied() == {}
+
+
+@pytest.mark.parametrize("target", ["a.pdll", "r.pdll"])
+def test_the_cache_sees_a_link_become_a_file(workspace, compilations, target):
+    text = '#include "a.pdll"\n#include "b.pdll"\n'
+    workspace.write({"r.pdll": text, "a.pdll": rule("A")})
+    os.symlink(target, "b.pdll")
+    assert names(load_rules("r.pdll")) == ["A"]
+    os.remove("b.pdll")
+    workspace.write({"b.pdll": rule("B")})
+    assert names(load_rules("r.pdll")) == ["A", "B"]
+
+
+def test_the_cache_sees_a_link_become_a_copy(workspace, compilations):
+    text = '#include "a.pdll"\n#include "b.pdll"\n'
+    workspace.write({"r.pdll": text, "a.pdll": rule("")})
+    os.symlink("a.pdll", "b.pdll")
+    assert len(names(load_rules("r.pdll"))) == 1
+    os.remove("b.pdll")
+    workspace.write({"b.pdll": rule("")})
+    assert len(names(load_rules("r.pdll"))) == 2
+
+
 def test_the_cache_sees_a_change_to_the_compiler(compilations, monkeypatch):
     parse_rules(rule("A"))
-    monkeypatch.setattr(compiling, "_compiler_digest", lambda: "another")
+    monkeypatch.setattr(cache, "compiler_digest", lambda: "another")
     parse_rules(rule("A"))
     assert len(compilations) == 2
 

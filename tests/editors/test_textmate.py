@@ -41,3 +41,12 @@ def test_the_manifest_names_the_grammar_and_the_configuration(read):
     assert grammar["language"] == language["id"]
     assert read(grammar["path"])["scopeName"] == grammar["scopeName"]
     assert read(language["configuration"])["comments"] == {"lineComment": "//"}
+
+
+def test_common_names_are_keywords_only_in_their_statements(read):
+    rules = read("pdll.tmLanguage.json")["repository"]
+    patterns = [rules["labels"], *rules["keywords"]["patterns"]]
+    marked = re.compile("|".join(each["match"] for each in patterns))
+    line = "^next(i: T): at end of b { var n = at(xs, start) + end ^ var; ^(j: T):"
+    found = [each[0] for each in marked.finditer(line)]
+    assert found == ["^next", "at", "end", "of", "var", "^"]

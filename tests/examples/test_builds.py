@@ -69,3 +69,17 @@ def test_a_build_follows_includes(tool, checkout, tmp_path):
     assert compiles()
     assert "t.added" not in module.read_text()
     assert not compiles()
+
+
+@pytest.mark.parametrize("name", ["a;b.pdll", "a|b.pdll", "a=b.pdll"])
+def test_make_follows_a_file_with_its_own_marks_in_the_name(name, tmp_path):
+    command = f"{shlex.quote(sys.executable)} -m regraft.cli compile r.pdll"
+    (tmp_path / "Makefile").write_text(
+        f"out.py:\n\t{command} -o out.py -d out.d\n-include out.d\n"
+    )
+    (tmp_path / "r.pdll").write_text(f'#include "{name}"\n')
+    for op in ("t.first", "t.second"):
+        (tmp_path / name).write_text(f"Pattern => erase op<{op}>;\n")
+        assert "compile" in run("make", cwd=tmp_path)
+        assert op in (tmp_path / "out.py").read_text()
+        assert "compile" not in run("make", cwd=tmp_path)

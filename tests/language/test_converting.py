@@ -256,3 +256,18 @@ def test_a_rule_may_convert_the_types_inside_a_type(convert, assert_same_ir):
     convert f: Type to function_type(parts(input_types(f)), parts(result_types(f)));"""
     module = convert(rules, program("t.call", "(complex<f32>, none) -> f16", "f16"))
     assert_same_ir(module, program("t.call", "(f32, f32) -> f16", "f16"))
+
+
+def test_a_var_holds_a_value_as_it_is_until_an_op_takes_it(convert):
+    pattern = """Pattern {
+      let root = op<high.a>(x: Value);
+      rewrite root with {
+        var v: Value = op<low.zero> -> (type<"f32">);
+        v = x;
+        where v == x;
+        replace root with op<low.a>(v) -> (type_of(v));
+      };
+    }"""
+    module = convert(RULES + pattern, program("high.a", "complex<f32>"))
+    (built,) = [op for op in module.walk() if op.name == "low.a"]
+    assert len(built.operands) == len(built.results) == 2

@@ -126,7 +126,7 @@ def run(function, arguments):
     values = dict(zip(block.arguments, arguments, strict=True))
     *ops, end = block.ops
     for op in ops:
-        found = _evaluate(op, [values[operand] for operand in op.operands])
+        found = evaluate(op, [values[operand] for operand in op.operands])
         if len(op.results) == 1:
             values[op.results[0]] = found
         else:
@@ -139,7 +139,7 @@ def _flags(attribute):
     return str(attribute)
 
 
-def _evaluate(op, given):
+def evaluate(op, given):
     name, target = op.name.removeprefix("arith."), element_of(op.results[0].type)
     if name == "constant":
         value = getattr(op.get_attr("value"), "splat", op.get_attr("value"))

@@ -17,9 +17,11 @@ from regraft.runtime import (
     Materializer,
     OpDefinition,
     Operation,
+    Parameter,
     Pattern,
     Region,
     RuleSet,
+    TransformOp,
     UnitAttr,
     print_ir,
     verify,
@@ -142,6 +144,17 @@ def rename(old, new, **settings):
         rewriter.replace_with_new(op, f"t.{new}", op.operands[:])
 
     return pattern(old, body, f"{old}_to_{new}", **settings)
+
+
+def transforming(body):
+    """A transform op that calls `body(root, steps)`, in a list."""
+    members = {
+        "name": "t.main",
+        "parameters": (Parameter("root", "Ops"),),
+        "modifies_payload": True,
+        "apply": staticmethod(body),
+    }
+    return [type("Main", (TransformOp,), members)]
 
 
 class SmallConstant(Materializer):

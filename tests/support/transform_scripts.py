@@ -50,7 +50,7 @@ _HANDLES = {
     "%inner": "t.inner",
 }
 _OPS = (
-    "alternatives annotate apply_dce cast collect_matching foreach foreach_match "
+    "alternatives annotate apply_cse apply_dce cast collect_matching foreach foreach_match "
     r"get_\w+ include match\.[\w.]+ merge_handles named_sequence num_associations "
     r"param\.constant print replicate select sequence split_handle yield"
 )
@@ -200,6 +200,8 @@ SCRIPTS = {
     "cmpi lengths": _TWO + "%q = merge_handles %p, %p : I64; match.param.cmpi eq %q, %p : I64",
     "cmpi of strings": '%p = param.constant "x" -> PAR; match.param.cmpi eq %p, %p : PAR',
     "dce in functions": "%d = FIND(arith.muli); apply_dce to %fs : OP; SAY(%d); SAY(%bs)",
+    "cse in functions": "%d = FIND(arith.muli); apply_cse to %fs : OP; SAY(%d); SAY(%bs)",
+    "cse of the script": "apply_cse to %root : OP",
     "dce in a region": "apply_dce to %outer : OP",
     "dce of the script": "apply_dce to %root : OP",
     **{

@@ -2,12 +2,26 @@
 
 from __future__ import annotations
 
-from regraft.dsl.checker.bodies import calls, expressions, matching
-from regraft.dsl.checker.state.context import Body
-from regraft.dsl.checker.state.op_table import arities, defined_here
+from dataclasses import replace
+
+from regraft.dsl.checker.bodies import (
+    calls,
+    cases,
+    expressions,
+    matching,
+    regions as new_regions,
+)
+from regraft.dsl.checker.state.context import Context
+from regraft.dsl.checker.state.op_table import defined_here
 from regraft.dsl.checker.state.report import refuse
 from regraft.dsl.checker.state.scope import Entry
-from regraft.dsl.checker.values import coercions, converting, groups
+from regraft.dsl.checker.values import (
+    coercions,
+    converting,
+    groups,
+    requirements,
+    value_types,
+)
 from regraft.dsl.model import terms
 from regraft.dsl.model.kinds import (
     ANY,
@@ -20,12 +34,13 @@ from regraft.dsl.model.kinds import (
     VALUE,
     VALUES,
     Kind,
+    list_of,
 )
 from regraft.dsl.model.rules import Bind, Build, Edit, NamedAttribute
 from regraft.dsl.model.terms import Apply, Call, Const, Term, Var
-from regraft.dsl.opdefs.definitions import Group, OpDef
-from regraft.dsl.passes.ordering import counted, excerpt
+from regraft.dsl.opdefs.definitions import Group, OpDef, arities
 from regraft.dsl.syntax import tree
+from regraft.dsl.wording import counted, excerpt
 from regraft.runtime.functions.registry import Builtin
 from regraft.runtime.ir.types import Type
 from regraft.runtime.support.diagnostics import did_you_mean, note
@@ -33,7 +48,7 @@ from regraft.runtime.support.diagnostics import did_you_mean, note
 _TYPED_BY_LAST_ARGUMENT = ("int_attr", "float_attr", "bits_attr")
 
 
-def _need_rewrite(body: Body, span: tree.Span) -> None:
+def _need_rewrite(body: Context, span: tree.Span) -> None:
     if body.section == "fold":
         hint = note("fold to an attribute to get a constant, or write a Pattern")
         raise refuse(span, "a fold builds no ops", hint)
@@ -43,7 +58,7 @@ def _need_rewrite(body: Body, span: tree.Span) -> None:
     body.need_unconditional(span, "building an op")
 
 
-def build_op(body: Body, node: tree.OpExpr) -> Var:
+def build_op(body: Context, node: tree.OpExpr) -> Var:
     _need_rewrite(body, node.span)
     names = matching.op_names(body, node.names)
     if len(names) != 1:
@@ -53,8 +68,10 @@ def build_op(body: Body, node: tree.OpExpr) -> Var:
     listed = list_side(body, node.operands or (), definition, "operands", node.span)
     named = body.each(node.attributes, lambda entry: attribute(body, names, entry))
     named += segments(body, listed, definition, "operands", named, node.span)
-    regions = _parts(body, node, "regions", REGION, definition)
-    successors = _parts(body, node, "successors", BLOCK, definition)
+    fillers: list[tuple[Term, new_regions.Filler]] = []
+    moved: list[Term] = []
+    regions = _parts(body, node, "regions", REGION, definition, fillers, moved)
+    successors = _parts(body, node, "successors", BLOCK, definition, fillers, moved)
     if definition:
         named = _need_attributes(definition, named, node.span)
     if node.results is None or any(_open_name(body, r) for r in node.results):
@@ -64,14 +81,15 @@ def build_op(body: Body, node: tree.OpExpr) -> Var:
     if inferred is None:
         types: Term = Var("types", TYPES, node.span)
         assert isinstance(types, Var)
-        body.awaited[types] = None
+        body.rewrite.awaited[types] = None
     else:
         types = terms.flatten(TYPE, inferred.items)
         named += segments(body, inferred, definition, "results", named, node.span)
     _name_types(body, node.results or (), types)
+    named = with_spreads(named, definition)
     declared = definition.properties if definition else ()
     variable = body.variable(name.rpartition(".")[2], Kind("Op", ops=names), node.span)
-    body.built[variable] = Build(
+    body.rewrite.built[variable] = Build(
         variable,
         name,
         terms.flatten(VALUE, listed.items),
@@ -82,22 +100,31 @@ def build_op(body: Body, node: tree.OpExpr) -> Var:
         successors,
         node.span,
     )
-    body.act(body.built[variable])
+    body.act(body.rewrite.built[variable])
+    for region in moved:
+        requirements.note_moved(body, region, node.span)
+    for index, fill in fillers:
+        own = Apply("regions", (variable,), list_of(REGION))
+        fill(Apply("item", (own, index), REGION))
     return variable
 
 
-def _open_name(body: Body, node: tree.Expr) -> tree.Name | None:
+def _open_name(body: Context, node: tree.Expr) -> tree.Name | None:
     """The variable that `node` is, if it stands for result types yet to be inferred."""
     if isinstance(node, tree.Declare):
         return node.name
     entry = body.lookup(node) if isinstance(node, tree.Name) else None
-    if entry and isinstance(entry.meaning, Var) and entry.meaning in body.open_types:
+    if (
+        entry
+        and isinstance(entry.meaning, Var)
+        and entry.meaning in body.rewrite.open_types
+    ):
         assert isinstance(node, tree.Name)
         return node
     return None
 
 
-def _name_types(body: Body, nodes: tuple[tree.Expr, ...], types: Term) -> None:
+def _name_types(body: Context, nodes: tuple[tree.Expr, ...], types: Term) -> None:
     """As in PDL, the open variables among `nodes` now stand for the op's `types`."""
     if not any(_open_name(body, node) for node in nodes):
         return
@@ -115,7 +142,7 @@ def _name_types(body: Body, nodes: tuple[tree.Expr, ...], types: Term) -> None:
 
 
 def list_side(
-    body: Body,
+    body: Context,
     nodes: tuple[tree.Expr, ...],
     definition: OpDef | None,
     side: groups.Side,
@@ -129,7 +156,7 @@ def list_side(
     for index, item in enumerate(listed.items):
         one = declared[index] == "1" if listed.grouped else set(declared) == {"1"}
         if listed.layout[index] == "1" and item.kind.element:
-            item = coercions.only(item)
+            item = terms.only(item)
         if side == "operands":
             item = converting.operands(body, item, span, one=one)
         elif not one:
@@ -139,9 +166,13 @@ def list_side(
 
 
 def attribute(
-    body: Body, ops: tuple[str, ...], entry: tree.AttributeEntry
+    body: Context, ops: tuple[str, ...], entry: tree.AttributeEntry
 ) -> NamedAttribute:
+    if entry.mode == "spread" and entry.value:
+        spread = Apply("entries", (expressions.typed(body, entry.value, ATTR),), ANY)
+        return NamedAttribute(entry.name.text, spread, spread=True)
     body.unit.ops.check_attribute(ops, entry.name)
+    cases.expect(body, ops, entry)
     if entry.mode == "absent":
         hint = note("leave it out, or remove it from an op with 'unset'")
         raise refuse(
@@ -154,8 +185,30 @@ def attribute(
     return NamedAttribute(entry.name.text, value, value.kind.optional)
 
 
+def with_spreads(
+    named: list[NamedAttribute], definition: OpDef | None
+) -> list[NamedAttribute]:
+    """`named`, where no `..` brings a name that is given by itself.
+
+    Nor does it bring another op's segment sizes, if regraft knows the op's own.
+    """
+    names = [entry.name for entry in named if not entry.spread]
+    names += ["operandSegmentSizes", "resultSegmentSizes"] if definition else []
+    left_out = [terms.string(name) for name in dict.fromkeys(names)]
+    return [
+        (
+            replace(
+                entry, value=Apply("entries", (*entry.value.arguments, *left_out), ANY)
+            )
+            if entry.spread and isinstance(entry.value, Apply)
+            else entry
+        )
+        for entry in named
+    ]
+
+
 def segments(
-    body: Body,
+    body: Context,
     listed: groups.Listed,
     definition: OpDef | None,
     side: groups.Side,
@@ -169,7 +222,7 @@ def segments(
     if any(entry.name == name for entry in given):
         return []
     declared: tuple[Group, ...] = getattr(definition, side)
-    sizes = [size_of(body, item) for item in listed.items]
+    sizes = [value_types.size_of(body, item) for item in listed.items]
     if not listed.grouped:
         required = sum(group.arity == "single" for group in declared)
         if sizes != [terms.integer(1)] * required:
@@ -182,13 +235,6 @@ def segments(
     return [NamedAttribute(name, Apply("segment_sizes", tuple(sizes), ATTR))]
 
 
-def size_of(body: Body, item: Term) -> Term:
-    """How many values or types `item` stands for."""
-    if not item.kind.element:
-        return terms.integer(1)
-    return terms.length(calls.type_of(body, item) if item.kind == VALUES else item)
-
-
 def _need_attributes(
     definition: OpDef, named: list[NamedAttribute], span: tree.Span
 ) -> list[NamedAttribute]:
@@ -196,7 +242,7 @@ def _need_attributes(
     given = {entry.name for entry in named}
     required = [a.name for a in definition.attributes if not a.optional]
     missing = [f"'{name}'" for name in required if name not in given]
-    if missing:
+    if missing and not any(entry.spread for entry in named):
         noun = "attribute" if len(missing) == 1 else "attributes"
         message = f"'{definition.name}' needs the {noun} {', '.join(missing)}"
         raise refuse(span, message, defined_here(definition))
@@ -211,20 +257,40 @@ def _need_attributes(
 
 
 def _parts(
-    body: Body, node: tree.OpExpr, what: str, single: Kind, definition: OpDef | None
+    body: Context,
+    node: tree.OpExpr,
+    what: str,
+    single: Kind,
+    definition: OpDef | None,
+    fillers: list[tuple[Term, new_regions.Filler]],
+    moved: list[Term],
 ) -> Term:
-    """The regions or successors of a built op. Regions that are left out are empty."""
+    """The regions or successors of a built op. Regions that are left out are empty.
+
+    For a region that is written out or cloned, `fillers` gains its index and its filler.
+    `moved` gains the variables of those that give up their blocks.
+    """
     nodes: tuple[tree.Expr, ...] | None = getattr(node, what)
     declared: tuple[Group, ...] = getattr(definition, what) if definition else ()
     required = sum(group.arity == "single" for group in declared)
     if nodes is None and single == REGION:
         return terms.make_list(REGION, *[Apply("empty_region", (), REGION)] * required)
-    given = calls.arguments_of(body, nodes or ())
-    items = [coercions.single_or_range(body, e, single, at) for e, at in given]
-    items = [converting.region(body, item, node.span) for item in items]
+    items: list[Term] = []
+
+    def add(part: tree.Expr) -> None:
+        if single == REGION and (fill := new_regions.filler(body, part)):
+            fillers.append((terms.length(terms.flatten(REGION, items)), fill))
+            items.append(Apply("new_region", (), REGION))
+            return
+        found = expressions.entity(body, part)
+        item = coercions.single_or_range(body, found, single, part.span)
+        if isinstance(found, Var) and single == REGION:
+            moved.append(found)
+        items.append(converting.region(body, item, node.span))
+
+    body.each(nodes or (), add)
     listed = terms.flatten(single, items)
     written = terms.elements(listed)
-    moved = [e for e, _ in given if isinstance(e, Var) and single == REGION]
     if len(set(moved)) < len(moved):
         raise refuse(
             node.span, "a region moves into the op, so it can be given only once"
@@ -238,7 +304,7 @@ def _parts(
 
 
 def _infer_types(
-    body: Body,
+    body: Context,
     name: str,
     operands: groups.Listed,
     named: list[NamedAttribute],
@@ -266,13 +332,15 @@ def _named_parts(
     known: dict[str, Term] = {
         a.name: Const(a.default, ATTR) for a in definition.attributes if a.default
     }
+    if any(entry.spread for entry in named):
+        known.clear()  # What is spread may take the place of a default.
     known |= {entry.name: entry.value for entry in named if entry.value}
     if operands.grouped:
         for group, item in zip(definition.operands, operands.items, strict=True):
             several = group.arity != "single"
             known[group.name] = terms.flatten(VALUE, [item]) if several else item
             if not several and item.kind.element:
-                known[group.name] = coercions.only(item)
+                known[group.name] = terms.only(item)
         return known
     whole = terms.flatten(VALUE, operands.items)
     for index, group in enumerate(definition.operands):
@@ -294,7 +362,7 @@ def _item(items: Term, index: int) -> Term:
 
 
 def _result_type(
-    body: Body,
+    body: Context,
     definition: OpDef,
     group: Group,
     known: dict[str, Term],
@@ -305,7 +373,7 @@ def _result_type(
         whole = terms.flatten(VALUE, operands.items)
         shared = "same_type" in definition.traits and terms.elements(whole) != ()
         if shared and group.arity == "single":
-            return calls.type_of(body, _item(whole, 0))
+            return value_types.type_of(body, _item(whole, 0))
         return None
     if isinstance(rule, Type):
         return Const(rule, TYPE) if group.arity == "single" else None
@@ -314,13 +382,13 @@ def _result_type(
         if source is None or source.kind in (TYPE, TYPES):
             return source
         if source.kind.plain == ATTR:
-            return type_of_attribute(source)
-        return calls.type_of(body, source)
+            return value_types.type_of_attribute(source)
+        return value_types.type_of(body, source)
     return declared_type(body, definition, group, known)
 
 
 def declared_type(
-    body: Body, definition: OpDef, group: Group, known: dict[str, Term]
+    body: Context, definition: OpDef, group: Group, known: dict[str, Term]
 ) -> Term | None:
     """The value of the `= EXPR` of a result, given the op's parts by name."""
     assert isinstance(group.type, tree.Node)
@@ -335,17 +403,11 @@ def declared_type(
         return expressions.typed(body, group.type, wanted)
 
 
-def type_of_attribute(value: Term) -> Term:
-    if isinstance(value, Const) and (type := getattr(value.value, "type", None)):
-        return Const(type, TYPE)
-    return terms.present(Apply("type", (terms.present(value),), TYPE.or_absent))
-
-
-def build_constant(body: Body, node: tree.Call) -> Var:
+def build_constant(body: Context, node: tree.Call) -> Var:
     """`constant(value)` or `constant(value, type)`, built by a dialect's materializer."""
     _need_rewrite(body, node.span)
     if len(node.arguments) != 2:
-        calls.need_count("constant", 1, len(node.arguments), node.span)
+        requirements.need_count("constant", 1, len(node.arguments), node.span)
     first, *rest = node.arguments
     written = expressions.typed(body, first, ATTR)
     value = body.hold(written, "value", first.span)
@@ -358,7 +420,7 @@ def build_constant(body: Body, node: tree.Call) -> Var:
     ):
         type = written.arguments[-1]
     else:
-        type = type_of_attribute(value)
+        type = value_types.type_of_attribute(value)
     type = body.hold(type, "value_type", first.span)
     found = Apply("find_materializer", (_dialect(body, node), value, type), ANY)
     materializer = body.variable("materializer", ANY, node.span)
@@ -369,13 +431,13 @@ def build_constant(body: Body, node: tree.Call) -> Var:
         body.require(step)
     variable = body.variable("constant", VALUE, node.span)
     body.act(Edit("materialize", (materializer, value, type), node.span, variable))
-    body.late_types[variable] = type
+    body.rewrite.late_types[variable] = type
     return variable
 
 
-def _dialect(body: Body, node: tree.Call) -> Term:
+def _dialect(body: Context, node: tree.Call) -> Term:
     """The dialect whose materializer builds the constant."""
-    root = body.root
+    root = body.match.root
     if node.dialect:
         dialects = [node.dialect.text]
     elif body.abstract:

@@ -7,12 +7,14 @@ from functools import cache
 
 from regraft.dsl.checker.bodies import (
     building,
+    conversion_forms,
     expressions,
     helpers,
     matching,
     ods_constraints,
+    passing,
 )
-from regraft.dsl.checker.state.context import Body
+from regraft.dsl.checker.state.context import Context
 from regraft.dsl.checker.state.report import refuse
 from regraft.dsl.checker.state.scope import (
     Builtins,
@@ -20,31 +22,37 @@ from regraft.dsl.checker.state.scope import (
     Entry,
     Helper,
     Scope,
+    SomeHelper,
     Tuple,
 )
-from regraft.dsl.checker.values import coercions, converting
+from regraft.dsl.checker.values import coercions, requirements, value_types
 from regraft.dsl.model import kinds, terms
-from regraft.dsl.model.kinds import ANY, BOOL, OP, TYPE, TYPES, VALUE, VALUES, Kind
-from regraft.dsl.model.terms import Apply, Call, Const, Term, Var
+from regraft.dsl.model.kinds import ANY, BOOL, TYPE, TYPES, VALUE, VALUES, Kind
+from regraft.dsl.model.rules import Bind
+from regraft.dsl.model.terms import Call, Const, Term, Var
 from regraft.dsl.opdefs.definitions import OdsConstraint
-from regraft.dsl.passes.ordering import counted
 from regraft.dsl.syntax import tree
-from regraft.runtime.functions.registry import Builtin, builtins
+from regraft.dsl.wording import excerpt
+from regraft.runtime.functions import declared_shapes
+from regraft.runtime.functions.registry import Builtin, builtins, merged
+from regraft.runtime.ir.attributes import DictionaryAttr
 from regraft.runtime.support.diagnostics import note
 
 Argument = tuple[Entity, tree.Span]
 
+_MOST_LISTED = 4
 
-def _constant(body: Body, node: tree.Call) -> Entity:
+
+def _constant(body: Context, node: tree.Call) -> Entity:
     if body.section == "match":
         return matching.match_constant(body, node)
     return building.build_constant(body, node)
 
 
 @cache
-def forms() -> dict[str, Callable[[Body, tree.Call], Entity]]:
+def forms() -> dict[str, Callable[[Context, tree.Call], Entity]]:
     """Built-in names whose calls are not calls of a function."""
-    return {"constant": _constant, **converting.forms()}
+    return {"constant": _constant, **conversion_forms.forms()}
 
 
 def builtin_scope() -> Scope:
@@ -55,7 +63,7 @@ def builtin_scope() -> Scope:
     return Scope(None, entries, local=False)
 
 
-def call(body: Body, node: tree.Call, *, asking: bool = False) -> Entity:
+def call(body: Context, node: tree.Call, *, asking: bool = False) -> Entity:
     """With `asking`, a constraint gives whether it holds, and does not require it."""
     callee = expressions.entity(body, node.callee)
     if isinstance(callee, Builtins) and not callee.overloads:
@@ -63,24 +71,24 @@ def call(body: Body, node: tree.Call, *, asking: bool = False) -> Entity:
     if node.dialect:
         raise refuse(node.dialect.span, "only the built-in 'constant' takes a dialect")
     given = arguments_of(body, node.arguments)
-    if body.conditional and isinstance(callee, Helper | OdsConstraint):
-        # What may not be evaluated cannot be required, as in `all([C(x) for x in xs])`.
+    if body.conditional and isinstance(callee, Helper | SomeHelper | OdsConstraint):
+        # A call that may be skipped gives a Bool, as in `all([C(x) for x in xs])`.
         asking = asking or _is_predicate(callee)
     return invoke(body, callee, given, node.span, asking=asking)
 
 
-def _is_predicate(callee: Helper | OdsConstraint) -> bool:
+def _is_predicate(callee: Helper | SomeHelper | OdsConstraint) -> bool:
     if isinstance(callee, OdsConstraint):
         return True
     return callee.node.kind == "Constraint" and not callee.node.results
 
 
-def arguments_of(body: Body, nodes: tuple[tree.Expr, ...]) -> list[Argument]:
+def arguments_of(body: Context, nodes: tuple[tree.Expr, ...]) -> list[Argument]:
     return body.each(nodes, lambda node: (expressions.entity(body, node), node.span))
 
 
 def invoke(
-    body: Body,
+    body: Context,
     callee: Entity,
     arguments: list[Argument],
     span: tree.Span,
@@ -88,47 +96,56 @@ def invoke(
     asking: bool = False,
 ) -> Entity:
     if isinstance(callee, Builtins):
-        return _call_builtin(body, callee, arguments, span)
+        found = _call_builtin(body, callee, arguments, span)
+        return perform(body, found, span) if terms.is_edit(found) else found
+    if isinstance(callee, SomeHelper):
+        return passing.call(body, callee, arguments, span, asking)
     if isinstance(callee, Helper):
         return helpers.call(body, callee, arguments, span, asking)
     if isinstance(callee, OdsConstraint):
-        need_count(callee.name, 1, len(arguments), span)
+        requirements.need_count(callee.name, 1, len(arguments), span)
         return ods_constraints.call(body, callee, arguments[0], span, asking)
     raise refuse(span, f"{coercions.describe(callee)} cannot be called")
 
 
-def need_count(name: str, wanted: int, given: int, span: tree.Span) -> None:
-    if wanted != given:
-        takes = counted(wanted, "argument")
-        raise refuse(span, f"'{name}' takes {takes}, but this gives {given}")
+def perform(body: Context, call: Term, span: tree.Span) -> Entity:
+    """Make a `call` that edits, and give its result.
 
-
-def need_early(body: Body, used: Term, span: tree.Span, what: str) -> None:
-    """Refuse to look at an op or a value that the rule itself builds."""
-    for variable in terms.variables(used):
-        kind = variable.kind.element or variable.kind
-        if variable in body.late and kind.plain in (OP, VALUE):
-            raise refuse(
-                span,
-                f"{what} cannot take what the rule builds; only 'type_of' can",
-                note("it is built here", variable.span.place),
-            )
+    The result is not `late`, since what the call copies or passes on may need converting.
+    """
+    name = f"'{call.callee.name}'" if isinstance(call, Call) else "this"
+    if body.section != "rewrite":
+        hint = note("edits go in a Rewrite, or in 'rewrite root with { ... };'")
+        raise refuse(
+            span, f"{name} edits, so it cannot stand in a {body.section}", hint
+        )
+    body.need_unconditional(span, f"a call of {name}")
+    body.run_in_order()
+    hint_name = (call.kind.element or call.kind).name.lower() + "s" * bool(
+        call.kind.element
+    )
+    if parts := tuple(body.variable("part", kind, span) for kind in call.kind.parts):
+        result = Var("parts", call.kind, span, parts=parts)
+    else:
+        result = body.variable(hint_name, call.kind, span)
+    body.act(Bind(result, call, excerpt(span.text), span), late=False)
+    if result.parts:
+        return Tuple(result.parts, (None,) * len(result.parts))
+    return Tuple() if call.kind == kinds.NOTHING else result
 
 
 def _signature(overload: Builtin, given: list[Term]) -> tuple[list[Kind], Kind]:
     """The parameters and the result of `overload`, with `T` taken from `given`."""
-    variable = ANY
-    for spelling, term in zip(overload.parameters, given, strict=False):
-        if variable == ANY and "T" in spelling.replace("<", " ").rstrip(">").split():
-            variable = term.kind.plain
-            for _ in range(spelling.count("<")):
-                variable = variable.element or (VALUE if variable == OP else ANY)
-    parameters = [kinds.from_spelling(text, variable) for text in overload.parameters]
-    return parameters, kinds.from_spelling(overload.result, variable)
+    declared = [kinds.from_spelling(text) for text in overload.parameters]
+    found: dict[Kind, Kind] = {}
+    for kind, term in zip(declared, given, strict=True):
+        kinds.infer(kind, term.kind, found)
+    result = kinds.filled(kinds.from_spelling(overload.result), found)
+    return [kinds.filled(kind, found) for kind in declared], result
 
 
 def _call_builtin(
-    body: Body, callee: Builtins, arguments: list[Argument], span: tree.Span
+    body: Context, callee: Builtins, arguments: list[Argument], span: tree.Span
 ) -> Term:
     given = [_plain_term(body, *argument) for argument in arguments]
     if callee.name == "len" and [t.kind.name in kinds.HANDLES for t in given] == [True]:
@@ -146,13 +163,24 @@ def _call_builtin(
                 return _apply(body, overload, converted, result, span)
     found = ", ".join(str(term.kind) for term in given)
     takes = " or ".join(
-        f"({', '.join(str(kinds.from_spelling(p, Kind('T'))) for p in o.parameters)})"
-        for o in callee.overloads
+        f"({', '.join(' | '.join(map(str, map(kinds.from_spelling, p))) for p in row)})"
+        for row in _rows(callee.overloads)
     )
-    raise refuse(span, f"'{callee.name}' takes {takes}, but this gives ({found})")
+    notes = []
+    if callee.name == "clone" and found.startswith("Region"):
+        notes = [note("a region is cloned in 'regions(clone(r))' or 'inline clone(r)'")]
+    message = f"'{callee.name}' takes {takes}, but this gives ({found})"
+    raise refuse(span, message, *notes)
 
 
-def builtin(body: Body, name: str, *arguments: Term, span: tree.Span) -> Term:
+def _rows(overloads: tuple[Builtin, ...]) -> list[list[list[str]]]:
+    """What each parameter may be. Many overloads are merged, to keep a message short."""
+    if len(overloads) <= _MOST_LISTED:
+        return [[[kind] for kind in overload.parameters] for overload in overloads]
+    return [choices for _, choices in merged(overloads)]
+
+
+def builtin(body: Context, name: str, *arguments: Term, span: tree.Span) -> Term:
     """A call of a built-in function, whatever the author's names hide."""
     given: list[Argument] = [(argument, span) for argument in arguments]
     return _call_builtin(body, Builtins(name, builtins()[name]), given, span)
@@ -162,7 +190,9 @@ def _is_exactly(found: Kind, wanted: Kind) -> bool:
     return found.plain == wanted
 
 
-def _plain_term(body: Body, entity: Entity, span: tree.Span) -> Term:
+def _plain_term(body: Context, entity: Entity, span: tree.Span) -> Term:
+    if entity == Tuple():
+        return terms.make_list(ANY)
     if isinstance(entity, Tuple) and len(entity.elements) > 1:
         single = entity.elements[0].kind
         wanted = TYPES if TYPE in (single, single.element) else VALUES
@@ -171,51 +201,33 @@ def _plain_term(body: Body, entity: Entity, span: tree.Span) -> Term:
 
 
 def _apply(
-    body: Body, overload: Builtin, given: list[Term], result: Kind, span: tree.Span
+    body: Context, overload: Builtin, given: list[Term], result: Kind, span: tree.Span
 ) -> Term:
     if overload.name == "type_of" and given[0].kind in (VALUE, VALUES):
-        return type_of(body, given[0])
+        return value_types.type_of(body, given[0])
     if overload.name == "len" and given[0].kind.element:
         listed = given[0]
         return terms.length(
-            raw_type_of(body, listed) if listed.kind == VALUES else listed
+            value_types.raw_type_of(body, listed) if listed.kind == VALUES else listed
         )
+    if overload.name == "has_trait":
+        _check_trait(body, given[1], span)
+    aware = f"shaped_{overload.python}"
+    is_declared = body.unit.shaped and span.source in body.unit.own_sources
+    if is_declared and hasattr(declared_shapes, aware):
+        overload = overload._replace(python=aware, total=False)
+        given = [Const(DictionaryAttr(body.unit.shaped), kinds.ATTR), *given]
     made = Call(overload, tuple(given), result)
-    need_early(body, made, span, f"'{overload.name}'")
+    requirements.look_at(body, made)
     return made
 
 
-def type_of(body: Body, value: Term) -> Term:
-    """The type of a value or a range, converted if the value stands for that form."""
-    if converting.is_active(body) and not body.is_late(value):
-        return converting.as_converted(value)
-    return raw_type_of(body, value)
+def _check_trait(body: Context, name: Term, span: tree.Span) -> None:
+    """A misspelt trait would hold for no op, so the name must be known by now.
 
-
-def raw_type_of(body: Body, value: Term) -> Term:
-    """The type of a value or a range, known before the edits if at all possible."""
-    kind = TYPES if value.kind.element else TYPE
-    match value:
-        case Var() if value in body.late_types:
-            return body.late_types[value]
-        case Apply("results", (Var() as op,)) if op in body.built:
-            return body.built[op].types
-        case Apply("list" | "concat", parts):
-            return terms.flatten(TYPE, [raw_type_of(body, part) for part in parts])
-        case _ if not body.is_late(value):
-            pass
-        case Apply("item", (items, Const(int(index)))):
-            return terms.item(raw_type_of(body, items), index)
-        case Apply("only", (items,)):
-            return coercions.only(raw_type_of(body, items))
-        case Apply("slice", (items, *bounds)):
-            return Apply("slice", (raw_type_of(body, items), *bounds), kind)
-        case Apply("join", parts):
-            return Apply("join", tuple(raw_type_of(body, part) for part in parts), kind)
-        case Apply("if", (test, *sides)):
-            return Apply(
-                "if", (test, *(raw_type_of(body, side) for side in sides)), kind
-            )
-        case Call(Builtin(python="at"), (items, position)):
-            return terms.checked("at", kind, raw_type_of(body, items), position)
-    return Apply("types" if value.kind.element else "type", (value,), kind)
+    A helper that is expanded into its callers is checked again with each caller's name.
+    """
+    if isinstance(name, Const):
+        body.unit.ops.check_trait(str(name.value), span)
+    elif not body.abstract or body.section == "function":
+        raise refuse(span, "'has_trait' needs the trait's name as a string in quotes")

@@ -6,10 +6,17 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from regraft.dsl.checker.bodies import calls, expressions, helpers, matching
-from regraft.dsl.checker.state.context import Body
+from regraft.dsl.checker.state.context import Context
 from regraft.dsl.checker.state.report import Refused, refuse
-from regraft.dsl.checker.state.scope import Builtins, Callable, Entity, Faulty, Helper
-from regraft.dsl.checker.values import coercions
+from regraft.dsl.checker.state.scope import (
+    Builtins,
+    Callable,
+    Entity,
+    Faulty,
+    Helper,
+    SomeHelper,
+)
+from regraft.dsl.checker.values import coercions, value_types
 from regraft.dsl.model import kinds, terms
 from regraft.dsl.model.kinds import (
     ATTR,
@@ -25,11 +32,11 @@ from regraft.dsl.model.kinds import (
 from regraft.dsl.model.rules import MatchedOp, Same, Test
 from regraft.dsl.model.terms import Apply, Term
 from regraft.dsl.opdefs.definitions import OdsConstraint
-from regraft.dsl.passes.ordering import excerpt
 from regraft.dsl.syntax import tree
+from regraft.dsl.wording import excerpt
 from regraft.runtime.support.diagnostics import did_you_mean, note
 
-Written = Sequence[tree.Constraint | tree.Helper]
+Written = Sequence[tree.Constraint | tree.Helper | tree.HelperType]
 
 
 class Resolved(NamedTuple):
@@ -40,11 +47,14 @@ class Resolved(NamedTuple):
     calls: tuple[tuple[Callable, tree.Span], ...]
 
 
-def resolve(body: Body, written: Written) -> Resolved:
+def resolve(body: Context, written: Written) -> Resolved:
     kind: Kind | None = None
     type_node = None
     to_call = []
     for node in written:
+        if isinstance(node, tree.HelperType):
+            message = "only a helper that is written in this language can take a helper"
+            raise refuse(node.span, message)
         callee = _callee(body, node)
         if callee is None:
             assert isinstance(node, tree.Constraint)
@@ -66,7 +76,7 @@ def _excludes(first: Kind, second: Kind) -> bool:
     return bool(first.ops and second.ops) and set(first.ops) != set(second.ops)
 
 
-def _callee(body: Body, node: tree.Constraint | tree.Helper) -> Callable | None:
+def _callee(body: Context, node: tree.Constraint | tree.Helper) -> Callable | None:
     """What `node` calls, or None for one of the language's own kinds."""
     if isinstance(node, tree.Helper):
         return helpers.define_inline(body, node)
@@ -74,7 +84,9 @@ def _callee(body: Body, node: tree.Constraint | tree.Helper) -> Callable | None:
     entry = body.lookup(node.name)
     meaning = entry.meaning if entry else None
     ours = name in kinds.NAMED or name == "List"
-    if ours and not isinstance(meaning, Helper):
+    # A constraint from a `.td` file may be called `AffineExpr` or `Parameter` too.
+    hiding = Callable if name in ("AffineExpr", "Parameter") else Helper
+    if ours and not isinstance(meaning, hiding):
         return None
     if entry is None:
         hint = did_you_mean(name, [*kinds.NAMED, *body.scope.names()])
@@ -88,8 +100,11 @@ def _callee(body: Body, node: tree.Constraint | tree.Helper) -> Callable | None:
     return meaning
 
 
-def _core_kind(body: Body, node: tree.Constraint) -> Kind:
+def _core_kind(body: Context, node: tree.Constraint) -> Kind:
     name = node.name.text
+    if node.parts:
+        parts = [_core_kind(body, part) for part in node.parts]
+        return kinds.tuple_of(*parts) if len(parts) > 1 else parts[0]
     if name == "List":
         if node.element is None:
             raise refuse(
@@ -105,8 +120,14 @@ def _core_kind(body: Body, node: tree.Constraint) -> Kind:
     return Kind("Op", ops=matching.op_names(body, node.ops)) if kind == OP else kind
 
 
-def _subject(body: Body, callee: Callable, known: Kind | None, span: tree.Span) -> Kind:
+def _subject(
+    body: Context, callee: Callable, known: Kind | None, span: tree.Span
+) -> Kind:
     """The kind of variable that `callee` constrains."""
+    if isinstance(callee, SomeHelper):
+        if len(callee.node.parameters) != 1:
+            raise refuse(span, f"'{callee.name}' is not a test of one value")
+        return resolve(body, [callee.node.parameters[0].constraint]).kind
     if isinstance(callee, OdsConstraint):
         return kinds.NAMED[callee.subject]
     if isinstance(callee, Builtins):
@@ -126,7 +147,7 @@ def _subject(body: Body, callee: Callable, known: Kind | None, span: tree.Span) 
     return parameters[0]
 
 
-def apply(body: Body, resolved: Resolved, subject: Term, span: tree.Span) -> None:
+def apply(body: Context, resolved: Resolved, subject: Term, span: tree.Span) -> None:
     """Require of `subject` all that `resolved` says beyond its kind."""
     if resolved.type:
         plural = subject.kind == VALUES
@@ -134,7 +155,7 @@ def apply(body: Body, resolved: Resolved, subject: Term, span: tree.Span) -> Non
         kind = TYPES if plural else TYPE
         if wanted.kind.plain != kind:
             raise coercions.mismatch(wanted, f"'{kind}'", resolved.type.span)
-        actual: Term = calls.type_of(body, subject)
+        actual: Term = value_types.type_of(body, subject)
         if subject.kind.plain == ATTR:
             actual = Apply("type", (terms.present(subject),), TYPE.or_absent)
         text = f"the type of {excerpt(span.text.partition(':')[0])}"
@@ -146,7 +167,7 @@ def apply(body: Body, resolved: Resolved, subject: Term, span: tree.Span) -> Non
 
 
 def declare(
-    body: Body,
+    body: Context,
     name: tree.Name,
     written: Written,
     span: tree.Span,
@@ -167,9 +188,9 @@ def declare(
     hint = kind.ops[0].rpartition(".")[2] if kind.ops else str(kind.plain).lower()
     variable = body.variable(hint, kind, name.span)
     if kind.plain == OP:
-        body.ops[variable] = MatchedOp(variable, span)
+        body.match.ops[variable] = MatchedOp(variable, span)
     if is_open:
-        body.open_types.add(variable)
+        body.rewrite.open_types.add(variable)
     body.define(name, variable)
     if optional:
         _apply_if_present(body, resolved, variable, span)
@@ -179,7 +200,7 @@ def declare(
 
 
 def _apply_if_present(
-    body: Body, resolved: Resolved, subject: Term, span: tree.Span
+    body: Context, resolved: Resolved, subject: Term, span: tree.Span
 ) -> None:
     """An optional attribute that is absent passes its constraints."""
     absent = terms.test("not", terms.test("is_present", subject))
@@ -196,7 +217,7 @@ def _apply_if_present(
         body.require(Test(fits, f"{excerpt(where.text)} holds", where, subject))
 
 
-def initialize(body: Body, written: Written, value: Entity, span: tree.Span) -> Term:
+def initialize(body: Context, written: Written, value: Entity, span: tree.Span) -> Term:
     """`value` as the variable of `let name: constraints = value`."""
     resolved = resolve(body, written)
     if resolved.type:

@@ -7,19 +7,22 @@ from regraft.dsl.checker.bodies import (
     calls,
     expressions,
     operators,
+    regions,
     statements,
+    uses,
 )
-from regraft.dsl.checker.state.context import Body
-from regraft.dsl.checker.state.op_table import arities
+from regraft.dsl.checker.state.context import Context
 from regraft.dsl.checker.state.report import refuse
 from regraft.dsl.checker.state.scope import Entity, Tuple
-from regraft.dsl.checker.values import coercions, converting, groups
+from regraft.dsl.checker.values import coercions, converting, requirements, value_types
 from regraft.dsl.model import terms
 from regraft.dsl.model.kinds import ANY, ATTR, GROUP, OP, REGION, VALUE, VALUES
-from regraft.dsl.model.rules import Edit, Test, terms_of
+from regraft.dsl.model.rules import Edit, Test
 from regraft.dsl.model.terms import Apply, Call, Const, Term, Var
-from regraft.dsl.passes.ordering import counted, excerpt
+from regraft.dsl.model.walking import terms_of
+from regraft.dsl.opdefs.definitions import arities
 from regraft.dsl.syntax import tree
+from regraft.dsl.wording import counted, excerpt
 from regraft.runtime.support.diagnostics import note
 
 Statement = (
@@ -34,7 +37,7 @@ Statement = (
 )
 
 
-def check(body: Body, node: Statement) -> None:
+def check(body: Context, node: Statement) -> None:
     word = node.span.text[:8].split()[0].partition("(")[0]
     if isinstance(node, tree.FoldTo):
         raise refuse(node.span, "'fold' can only be the last statement of a Fold")
@@ -45,22 +48,34 @@ def check(body: Body, node: Statement) -> None:
         hint = note("a fold may only 'set' and 'unset' parts of its root")
         raise refuse(node.span, f"'{word}' cannot stand in a fold", hint)
     if isinstance(node, tree.Inline):
-        _inline(body, node)
+        if node.anchor is None or regions.is_copied(body, node):
+            regions.inline(body, node, yields=False)
+        else:
+            _inline(body, node, node.anchor)
+    elif isinstance(node, tree.Replace):
+        found = coercions.unwrap(expressions.entity(body, node.target))
+        if isinstance(found, Term) and found.kind in (VALUE, VALUES):
+            uses.replace_uses(body, found, node)
+        else:
+            op = coercions.convert(body, found, OP, node.target.span)
+            edit(body, node, body.hold(op, "op", node.target.span))
     else:
         edit(body, node, target(body, node.target))
 
 
-def target(body: Body, node: tree.Expr) -> Term:
+def target(body: Context, node: tree.Expr) -> Term:
     return body.hold(expressions.typed(body, node, OP), "op", node.span)
 
 
-def edit(body: Body, node: Statement, op: Term) -> None:
+def edit(body: Context, node: Statement, op: Term) -> None:
     """Check a statement whose target is `op`."""
-    if body.section == "fold" and op is not body.root:
+    if body.section == "fold" and op is not body.match.root:
         raise refuse(node.span, "a fold may only edit its root")
     match node:
         case tree.Erase():
             _remove(body, Edit("erase", (op,), node.span))
+        case tree.Replace() if node.exceptions or node.condition:
+            uses.replace_uses(body, terms.results(op), node)
         case tree.Replace():
             _replace(body, op, node)
         case tree.Rewrite():
@@ -77,15 +92,15 @@ def edit(body: Body, node: Statement, op: Term) -> None:
             body.act(Edit(f"move_{node.side}", (op, anchor), node.span))
 
 
-def _remove(body: Body, action: Edit) -> None:
+def _remove(body: Context, action: Edit) -> None:
     op = action.arguments[0]
-    expressions.need_alive(body, op, action.span)
+    requirements.need_alive(body, op, action.span)
     body.act(action)
     if isinstance(op, Var):
         body.gone[op] = action.span
 
 
-def _replace(body: Body, op: Term, node: tree.Replace) -> None:
+def _replace(body: Context, op: Term, node: tree.Replace) -> None:
     span = node.value.span
     value = coercions.unwrap(expressions.entity(body, node.value))
     if value == Tuple():
@@ -93,31 +108,31 @@ def _replace(body: Body, op: Term, node: tree.Replace) -> None:
     parts = value.elements if isinstance(value, Tuple) else (value,)
     if any(isinstance(part, Term) and part.kind == GROUP for part in parts):
         entries = terms.flatten(ANY, [_entry(body, part, span) for part in parts])
-        need_count(body, op, groups.count(body, entries), span)
+        need_count(body, op, value_types.count(body, entries), span)
         _remove(body, Edit("replace", (op, entries), node.span))
         return
     if (
         isinstance(value, Term)
         and value.kind.plain == OP
-        and (body.is_late(value) or not body.converts)
+        and (body.is_late(value) or not body.rewrite.converts)
     ):
         values: Term = terms.results(value)
     else:
         value = values = converting.operands(body, _values(body, value, span), span)
-    types = calls.type_of(body, terms.results(op))
-    supplied = supply_types(body, values, types)
-    matched = body.ops.get(op) if isinstance(op, Var) else None
+    types = value_types.type_of(body, terms.results(op))
+    supplied = value_types.supply_types(body, values, types)
+    matched = body.match.ops.get(op) if isinstance(op, Var) else None
     if value.kind.plain == OP and matched and matched.results == ():
         # As in PDL, an op that is matched with no results takes any op in its place.
         _remove(body, Edit("erase", (op,), node.span))
         return
     if not supplied:
-        also = terms.length(types) if converting.is_active(body) else None
-        need_count(body, op, groups.count(body, values), span, also)
+        also = terms.length(types) if value_types.is_converting(body) else None
+        need_count(body, op, value_types.count(body, values), span, also)
     _remove(body, Edit("replace", (op, value), node.span))
 
 
-def _entry(body: Body, part: Entity, span: tree.Span) -> Term:
+def _entry(body: Context, part: Entity, span: tree.Span) -> Term:
     """What replaces one result, as a list of one; or a range that replaces several."""
     if isinstance(part, Apply) and part.kind == GROUP:
         return terms.make_list(ANY, part.arguments[0])
@@ -126,7 +141,7 @@ def _entry(body: Body, part: Entity, span: tree.Span) -> Term:
     return converting.operands(body, _values(body, part, span), span)
 
 
-def _values(body: Body, value: Entity, span: tree.Span) -> Term:
+def _values(body: Context, value: Entity, span: tree.Span) -> Term:
     parts = value.elements if isinstance(value, Tuple) else (value,)
     for part in parts:
         if not isinstance(part, Term) or not coercions.converts(part.kind, VALUES):
@@ -137,21 +152,11 @@ def _values(body: Body, value: Entity, span: tree.Span) -> Term:
     return coercions.convert(body, value, VALUES, span)
 
 
-def supply_types(body: Body, values: Term, types: Term) -> bool:
-    """If `values` are all the results of an op that lacks types, give it `types`."""
-    awaited = calls.raw_type_of(body, values)
-    if isinstance(awaited, Var) and awaited in body.awaited:
-        if body.awaited[awaited] is None and awaited != types:
-            body.awaited[awaited] = types
-            return True
-    return False
-
-
 def need_count(
-    body: Body, op: Term, given: Term, span: tree.Span, converted: Term | None = None
+    body: Context, op: Term, given: Term, span: tree.Span, converted: Term | None = None
 ) -> None:
     """Require that `op` has `given` results, or as many once they are `converted`."""
-    count, known = groups.result_count(body, op), _known_count(body, op)
+    count, known = value_types.result_count(body, op), _known_count(body, op)
     if known is not None and isinstance(given, Const):
         if given.value == known:
             return
@@ -161,13 +166,13 @@ def need_count(
     same = terms.test("==", count, given)
     if converted is not None:
         same = terms.test("or", same, terms.test("==", converted, given))
-    if not body.is_late(same):
+    if body.can_test(same):
         text = f"the op has as many results as {excerpt(span.text, 40)}"
         body.require(Test(same, text, span, count, shape=True))
 
 
-def _known_count(body: Body, op: Term) -> int | None:
-    matched = body.ops.get(op) if isinstance(op, Var) else None
+def _known_count(body: Context, op: Term) -> int | None:
+    matched = body.match.ops.get(op) if isinstance(op, Var) else None
     if matched and matched.results is not None:
         if not any(type.kind.element for type in matched.results):
             return len(matched.results)
@@ -177,7 +182,7 @@ def _known_count(body: Body, op: Term) -> int | None:
     return None
 
 
-def _set(body: Body, op: Term, node: tree.Set) -> None:
+def _set(body: Context, op: Term, node: tree.Set) -> None:
     names = op.kind.ops
     named = body.each(node.attributes, lambda a: building.attribute(body, names, a))
     if node.operands is not None:
@@ -186,28 +191,32 @@ def _set(body: Body, op: Term, node: tree.Set) -> None:
         listed = building.list_side(body, node.operands, definition, "operands", span)
         named += building.segments(body, listed, definition, "operands", named, span)
         body.act(Edit("set_operands", (op, terms.flatten(VALUE, listed.items)), span))
-    for entry in named:
+    for entry in building.with_spreads(named, body.unit.ops.shared(names)):
         assert entry.value is not None
+        if entry.spread:
+            body.act(Edit("set_attrs", (op, entry.value), node.span))
+            continue
         arguments = (op, terms.string(entry.name), entry.value)
         body.act(Edit("set_attr", arguments, node.span))
 
 
-def _inline(body: Body, node: tree.Inline) -> None:
+def _inline(body: Context, node: tree.Inline, before: tree.Expr) -> None:
     region = expressions.typed(body, node.region, REGION)
-    anchor = target(body, node.anchor)
+    anchor = target(body, before)
     values: Term = terms.make_list(VALUE)
     if node.arguments:
         values = expressions.typed(body, node.arguments, VALUES)
-    # To ask for a region's terminator is to say that its last op is one.
+    # If the rule calls `terminator(region)`, the last op is one, and so stays behind.
+    tested = body.rewrite.actions if body.in_order else []
     asked = any(
         isinstance(part, Call)
         and (part.callee.name, part.arguments) == ("terminator", (region,))
-        for condition in (*body.conditions, *body.prepared)
+        for condition in (*body.match.conditions, *body.rewrite.prepared, *tested)
         for term in terms_of(condition)
         for part in terms.subterms(term)
     )
-    count = groups.count(body, values)
-    if not body.is_late(region) and not body.is_late(count):
+    count = value_types.count(body, values)
+    if body.can_test(region) and body.can_test(count):
         name = excerpt(node.region.span.text)
         blocks = calls.builtin(body, "block_count", region, span=node.span)
         one = terms.test("==", blocks, terms.integer(1))
@@ -215,14 +224,18 @@ def _inline(body: Body, node: tree.Inline) -> None:
         taken = terms.length(calls.builtin(body, "arguments", region, span=node.span))
         text = f"there is a value for each argument of {name}"
         body.require(Test(terms.test("==", taken, count), text, node.span, taken))
-    if terms.elements(values) != () and not body.is_late(region):
+    if terms.elements(values) != () and not (body.in_order or body.is_late(region)):
         taken = calls.builtin(body, "arguments", region, span=node.span)
-        body.inlined[len(body.actions)] = body.hold(taken, "arguments", node.span)
+        body.rewrite.inlined[len(body.rewrite.actions)] = body.hold(
+            taken, "arguments", node.span
+        )
     keep_last = terms.TRUE if asked else terms.NONE
     body.act(Edit("inline", (region, anchor, values, keep_last), node.span))
+    if body.in_order and not asked:
+        requirements.note_moved(body, region, node.span)
 
 
-def fold_results(body: Body, root: Var, node: tree.Expr) -> Term:
+def fold_results(body: Context, root: Var, node: tree.Expr) -> Term:
     """What a fold's results become: values, attributes, or None for `keep`."""
     nodes = node.elements if isinstance(node, tree.TupleExpr) else (node,)
     items = body.each(nodes, lambda part: _fold_result(body, part))
@@ -234,7 +247,7 @@ def fold_results(body: Body, root: Var, node: tree.Expr) -> Term:
     return listed
 
 
-def _fold_result(body: Body, node: tree.Expr) -> Term:
+def _fold_result(body: Context, node: tree.Expr) -> Term:
     match node:
         case tree.Name(text="keep") if not body.scope.lookup("keep"):
             return terms.NONE

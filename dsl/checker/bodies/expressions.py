@@ -5,32 +5,41 @@ from __future__ import annotations
 from regraft.dsl.checker.bodies import (
     building,
     calls,
+    cases,
     constraints,
+    control,
     helpers,
+    loops,
     matching,
     operators,
+    regions,
 )
-from regraft.dsl.checker.state.context import Body, TooLarge
+from regraft.dsl.checker.state.context import Context, TooLarge
 from regraft.dsl.checker.state.report import Refused, refuse
 from regraft.dsl.checker.state.scope import Entity, Faulty, OpName, RuleName, Tuple
-from regraft.dsl.checker.values import coercions, converting, groups
+from regraft.dsl.checker.values import (
+    coercions,
+    converting,
+    groups,
+    requirements,
+    value_types,
+)
 from regraft.dsl.model import terms
 from regraft.dsl.model.kinds import (
     ANY,
     ATTR,
     BOOL,
     FLOAT,
-    HANDLES,
+    GROUP,
     INT,
     OP,
     SCALARS,
     STRING,
     TYPE,
-    VALUES,
     Kind,
-    list_of,
 )
-from regraft.dsl.model.terms import Apply, Comprehension, Const, Term, Var
+from regraft.dsl.model.rules import Bind
+from regraft.dsl.model.terms import Apply, Call, Const, Term, Var
 from regraft.dsl.syntax import tree
 from regraft.runtime.support.diagnostics import RegraftError, did_you_mean, note
 from regraft.runtime.text import parse_attribute, parse_type
@@ -39,30 +48,56 @@ MAX_DEPTH = 400
 """How deep expressions nest, counting through the helpers that they call."""
 
 
-def entity(body: Body, node: tree.Expr) -> Entity:
+def entity(body: Context, node: tree.Expr) -> Entity:
     """What `node` stands for, which may be a tuple or a helper."""
     unit = body.unit
     if unit.depth >= MAX_DEPTH:
         message = f"expressions nest more than {MAX_DEPTH} deep, counting their helpers"
         raise TooLarge(refuse(node.span, message).diagnostic)
+    state, outer = body.rewrite, body.rewrite.may_edit
+    if outer is None:
+        state.may_edit = control.builds(body, node, plain_ops=False)
     unit.depth += 1
     try:
-        return _entity(body, node)
+        found = _entity(body, node)
+        if (body.in_order or state.may_edit) and isinstance(found, Term):
+            found = _read_now(body, found, node.span)
     finally:
         unit.depth -= 1
+        state.may_edit = outer
+    if isinstance(found, Term) and found.kind.parts:
+        whole = found if body.conditional else body.hold(found, "parts", node.span)
+        return coercions.taken_apart(whole)
+    return found
 
 
-def term(body: Body, node: tree.Expr) -> Term:
+def _read_now(body: Context, found: Term, span: tree.Span) -> Term:
+    """`found` in a variable, if an edit later in its statement could change it."""
+    calls_read = any(
+        isinstance(part, Call) and terms.reads_ir(part)
+        for part in terms.subterms(found)
+    )
+    if calls_read and body.edits and not body.conditional and found.kind != GROUP:
+        return body.hold(found, terms.READ, span) if body.can_test(found) else found
+    return found
+
+
+def term(body: Context, node: tree.Expr) -> Term:
     return coercions.as_term(entity(body, node), node.span)
 
 
-def typed(body: Body, node: tree.Expr, kind: Kind) -> Term:
+def element(body: Context, node: tree.Expr) -> Term:
+    """What `node` stands for as an element of a list, which may be a tuple."""
+    return coercions.as_element(entity(body, node), node.span)
+
+
+def typed(body: Context, node: tree.Expr, kind: Kind) -> Term:
     if kind == BOOL:
         return operators.condition(body, node)
     return coercions.convert(body, entity(body, node), kind, node.span)
 
 
-def _entity(body: Body, node: tree.Expr) -> Entity:
+def _entity(body: Context, node: tree.Expr) -> Entity:
     match node:
         case tree.Name():
             return _name(body, node)
@@ -72,6 +107,8 @@ def _entity(body: Body, node: tree.Expr) -> Entity:
             return Const(value, {int: INT, float: FLOAT, str: STRING}[type(value)])
         case tree.MlirLiteral():
             return literal(node)
+        case tree.Case():
+            return cases.term(body, node)
         case tree.OpExpr() if body.section == "match":
             return matching.match_op(body, node)
         case tree.OpExpr():
@@ -90,12 +127,19 @@ def _entity(body: Body, node: tree.Expr) -> Entity:
         case tree.TupleExpr():
             return _tuple(body, node)
         case tree.ListExpr():
-            same = operators.common(body, operators.operands(body, *node.elements))
+            cases.share(body, node)
+            listed = body.each(node.elements, lambda e: (element(body, e), e.span))
+            same = operators.common(body, listed)
             return terms.make_list(same[0].kind.plain if same else ANY, *same)
         case tree.Comprehension():
-            return _comprehension(body, node)
+            return loops.comprehension(body, node)
         case tree.Helper():
             return helpers.define_inline(body, node)
+        case tree.Inline():
+            return regions.inline(body, node, yields=True)
+        case tree.NewRegion():
+            hint = note("match it as 'regions(body: Region)', and look into that")
+            raise refuse(node.span, "only an op that is built takes a new region", hint)
         case tree.Find():
             raise refuse(
                 node.span, "'find' is a step of a transform op; name it with 'let'"
@@ -115,11 +159,14 @@ def literal(node: tree.MlirLiteral) -> Const:
         raise refuse(node.span, f"this is not an MLIR {noun}: {reason}") from None
 
 
-def _name(body: Body, node: tree.Name) -> Entity:
+def _name(body: Context, node: tree.Name) -> Entity:
     if node.text == "_":
         raise refuse(node.span, "'_' needs a constraint, as in '_: Value'")
     entry = body.lookup(node)
     if entry is None:
+        if node.text in ("break", "continue"):
+            way = note("to skip elements, write 'for x in xs if condition { ... }'")
+            raise refuse(node.span, f"there is no '{node.text}'", way)
         hint = did_you_mean(node.text, body.scope.names())
         raise refuse(node.span, f"undefined name '{node.text}'{hint}")
     meaning = entry.meaning
@@ -130,22 +177,21 @@ def _name(body: Body, node: tree.Name) -> Entity:
     if isinstance(meaning, OpName):
         return terms.string(meaning.text)
     if isinstance(meaning, Term):
-        need_alive(body, meaning, node.span)
+        requirements.need_alive(body, meaning, node.span)
+        if isinstance(meaning, Var) and meaning.mutable and meaning in body.own:
+            return _snapshot(body, meaning, node.span)
         return converting.named(body, meaning)
     return meaning
 
 
-def need_alive(body: Body, used: Term, span: tree.Span) -> None:
-    """Refuse the use of an op, or of its results, once the rule has removed it."""
-    for variable in terms.variables(used) if body.gone else ():
-        if variable in body.gone:
-            where = note("that happens here", body.gone[variable].place)
-            fate = "consumed" if variable.kind.name in HANDLES else "erased or replaced"
-            message = f"'{variable.name}' is used after it is {fate}"
-            raise refuse(span, message, where)
+def _snapshot(body: Context, variable: Var, span: tree.Span) -> Var:
+    """The value that a `var` has now, since terms may be worked out after it changes."""
+    now = body.variable(variable.name, variable.kind, span)
+    body.act(Bind(now, variable, variable.name, span), late=False)
+    return now
 
 
-def _member(body: Body, node: tree.Member) -> Entity:
+def _member(body: Context, node: tree.Member) -> Entity:
     base, name = entity(body, node.base), node.name.text
     if isinstance(base, Tuple):
         if name.isdigit() and int(name) < len(base.elements):
@@ -158,14 +204,14 @@ def _member(body: Body, node: tree.Member) -> Entity:
             hint = did_you_mean(name, [label for label in base.labels if label])
             message = f"{coercions.describe(base)} has no element '{name}'{hint}"
             raise refuse(node.name.span, message)
-        need_alive(body, found, node.span)
+        requirements.need_alive(body, found, node.span)
         return converting.named(body, found)
     if not isinstance(base, Term) or base.kind.plain != OP:
         raise coercions.mismatch(base, f"an op or a tuple before '.{name}'", node.span)
     return groups.member(body, base, node.name, node.span)
 
 
-def _indexable(body: Body, node: tree.Expr) -> Term:
+def _indexable(body: Context, node: tree.Expr) -> Term:
     items = term(body, node)
     if items.kind.plain == OP:
         return terms.results(items)
@@ -174,25 +220,25 @@ def _indexable(body: Body, node: tree.Expr) -> Term:
     return items
 
 
-def _index(body: Body, node: tree.Index) -> Term:
+def _index(body: Context, node: tree.Index) -> Term:
     items = _indexable(body, node.base)
     index = typed(body, node.index, INT)
     if items.kind == STRING:
         raise coercions.mismatch(items, "a list or a range", node.base.span)
     match items, index:
         case Apply("results", (op,)), Const(int(number)) if number >= 0:
-            return groups.result(body, op, number, node.span)
+            return value_types.result(body, op, number, node.span)
     return terms.checked("at", items.kind.element or ANY, items, index)
 
 
-def _tuple(body: Body, node: tree.TupleExpr) -> Entity:
-    def element(part: tree.Expr) -> Term:
+def _tuple(body: Context, node: tree.TupleExpr) -> Entity:
+    def one(part: tree.Expr) -> Term:
         found = coercions.unwrap(entity(body, part))
         if not isinstance(found, Term):
             raise refuse(part.span, f"a tuple cannot hold {coercions.describe(found)}")
         return found
 
-    elements = body.each(node.elements, element)
+    elements = body.each(node.elements, one)
     seen: dict[str, tree.Name] = {}
     for label in filter(None, node.labels):
         if seen.setdefault(label.text, label) is not label:
@@ -206,20 +252,3 @@ def _tuple(body: Body, node: tree.TupleExpr) -> Entity:
 
 def _is_grouped(kind: Kind) -> bool:
     return kind in SCALARS or (kind.element is not None and _is_grouped(kind.element))
-
-
-def _comprehension(body: Body, node: tree.Comprehension) -> Term:
-    items = term(body, node.items)
-    if items.kind.plain == OP:
-        items = coercions.convert(body, items, VALUES, node.items.span)
-    if items.kind.element is None:
-        raise coercions.mismatch(items, "a list or a range", node.items.span)
-    variable = Var(node.variable.text, items.kind.element, node.variable.span, True)
-    with body.inside(body.scope), body.conditionally():
-        body.define(node.variable, variable)
-        element = terms.present(term(body, node.element))
-        condition = typed(body, node.condition, BOOL) if node.condition else terms.TRUE
-    parts = (element, items, condition)
-    made = Comprehension(variable, parts, list_of(element.kind.plain))
-    calls.need_early(body, made, node.span, "a list comprehension")
-    return made

@@ -2,20 +2,38 @@
 
 from __future__ import annotations
 
-from regraft.dsl.checker.bodies import calls, constraints, natives, statements
-from regraft.dsl.checker.state.context import Body, Section, TooLarge, Unit
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from regraft.dsl.checker.bodies import (
+    calls,
+    constraints,
+    functions,
+    natives,
+    passing,
+    recursion,
+    statements,
+)
+from regraft.dsl.checker.state.context import Context, Section, TooLarge
 from regraft.dsl.checker.state.report import Refused, refuse
-from regraft.dsl.checker.state.scope import Entity, Helper, Scope, Tuple
-from regraft.dsl.checker.values import coercions, finishing
+from regraft.dsl.checker.state.scope import (
+    Callable,
+    Entity,
+    Entry,
+    Helper,
+    Scope,
+    SomeHelper,
+    Tuple,
+)
+from regraft.dsl.checker.state.unit import Unit
+from regraft.dsl.checker.values import coercions, requirements
 from regraft.dsl.model import terms
-from regraft.dsl.model.kinds import BOOL, OP, Kind
-from regraft.dsl.model.rules import Function, MatchedOp, Test, terms_of
-from regraft.dsl.model.terms import Call, Term, Var
+from regraft.dsl.model.calls import HelperCall
+from regraft.dsl.model.kinds import BOOL, HELPER, OP, Kind
+from regraft.dsl.model.rules import MatchedOp
+from regraft.dsl.model.terms import Term, Var
 from regraft.dsl.syntax import tree
 from regraft.runtime.support.diagnostics import note
-
-MAX_WEIGHT = 100_000
-"""Terms that one call of a function evaluates, those of its own calls included."""
 
 _SECTIONS: dict[str, Section] = {
     "Constraint": "match",
@@ -24,13 +42,15 @@ _SECTIONS: dict[str, Section] = {
 }
 
 
-def define_inline(body: Body, node: tree.Helper) -> Helper:
+def define_inline(body: Context, node: tree.Helper) -> Helper:
     if node.body is None:
         hint = note("declare it at the top of the file, or give it a body")
         raise refuse(node.span, f"a {node.kind} with no body cannot stand here", hint)
     helper = Helper(node, body.scope.frozen(), body.order)
+    if node.name and body.scope.lookup(node.name.text) is None:
+        helper.scope = Scope(helper.scope, {node.name.text: Entry(helper)})
     if body.order < 0:
-        helper.state = "sound"
+        helper.state, helper.recursive = "sound", node.span in body.unit.recursive
     check_alone(body.unit, helper, node.span)
     if node.name:
         body.define(node.name, helper)
@@ -40,20 +60,22 @@ def define_inline(body: Body, node: tree.Helper) -> Helper:
 def check_alone(unit: Unit, helper: Helper, span: tree.Span) -> None:
     """Report the faults of `helper` that do not depend on a caller, once."""
     if helper.state == "checking":
-        raise refuse(span, f"'{helper.name}' calls itself, so it might never end")
+        helper.recursive = True
+        unit.recursive.add(helper.node.span)
     if helper.state == "new":
         helper.state = "checking"
-        body = _body_of(unit, helper, helper.order)
+        body = context_for(unit, helper, helper.order)
         body.abstract = True
         try:
             _check_signature(helper.node)
-            variables = parameters(body, helper.node)
-            if is_native(helper):
-                natives.declare(body, helper)
-            elif helper.node.kind == "Function":
-                helper.compiled = _compile(body, helper, variables)
+            if helper.node.kind == "Function" and _is_first_order(helper):
+                functions.compile_in(body, helper, (), gives=True)
             else:
-                _run(body, helper.node)
+                parameters(body, helper.node)
+                if is_native(helper):
+                    natives.declare(body, helper)
+                else:
+                    run(body, helper.node)
         except Refused as refused:
             body.fail(refused)
         helper.state = "faulty" if body.failed else "sound"
@@ -65,8 +87,14 @@ def is_native(helper: Helper) -> bool:
     return not isinstance(helper.node.body, tree.Body)
 
 
-def _body_of(unit: Unit, helper: Helper, order: int) -> Body:
-    return Body(unit, Scope(helper.scope), _SECTIONS[helper.node.kind], order)
+def _is_first_order(helper: Helper) -> bool:
+    """Whether it has a body of its own, and takes no helper."""
+    takes = (part.constraint for part in helper.node.parameters)
+    return not (is_native(helper) or any(isinstance(t, tree.HelperType) for t in takes))
+
+
+def context_for(unit: Unit, helper: Helper, order: int) -> Context:
+    return Context(unit, Scope(helper.scope), _SECTIONS[helper.node.kind], order)
 
 
 def _check_signature(node: tree.Helper) -> None:
@@ -77,41 +105,62 @@ def _check_signature(node: tree.Helper) -> None:
             raise refuse(part.constraint.type.span, message)
     if len(results) == 1 and results[0].name:
         raise refuse(results[0].name.span, "a lone result cannot have a label")
-    if node.kind == "Function" and len(results) > 1:
-        raise refuse(results[1].span, "a Function has one result; return a list")
 
 
 def signature(
-    body: Body, helper: Helper, parts: tuple[tree.Parameter, ...] | None
+    body: Context, helper: Helper, parts: tuple[tree.Parameter, ...] | None
 ) -> list[constraints.Resolved]:
     """The constraints on the parameters or the results of a sound helper."""
-    inner = _body_of(body.unit, helper, -1)
-    return [constraints.resolve(inner, [part.constraint]) for part in parts or ()]
+    inner = context_for(body.unit, helper, -1)
+    return [
+        (
+            constraints.Resolved(HELPER, None, ())
+            if isinstance(part.constraint, tree.HelperType)
+            else constraints.resolve(inner, [part.constraint])
+        )
+        for part in parts or ()
+    ]
 
 
-def parameter_kinds(body: Body, helper: Helper, span: tree.Span) -> list[Kind]:
+def parameter_kinds(body: Context, helper: Helper, span: tree.Span) -> list[Kind]:
+    if helper.state == "checking":
+        hint = note("call it in the body instead")
+        raise refuse(
+            span, f"'{helper.name}' cannot constrain a variable of its own", hint
+        )
     check_alone(body.unit, helper, span)
     return [found.kind for found in signature(body, helper, helper.node.parameters)]
 
 
-def parameters(body: Body, node: tree.Helper) -> list[Var]:
-    """Bring the parameters of `node` into scope, as variables of their own."""
+def parameters(
+    body: Context, node: tree.Helper, passed: Sequence[Callable] = ()
+) -> list[Var]:
+    """Bring the parameters of `node` into scope, as variables of their own.
 
-    def one(part: tree.Parameter) -> Var:
+    Those that take a helper are no variables. They stand for the `passed` ones, if any.
+    """
+    helpers = iter(passed)
+
+    def one(part: tree.Parameter) -> Var | None:
         assert part.name is not None
+        if isinstance(part.constraint, tree.HelperType) and node.kind in _SECTIONS:
+            passing.kinds_of(body, part.constraint)
+            some = SomeHelper(part.name.text, part.constraint)
+            body.define(part.name, next(helpers, some))
+            return None
         resolved = constraints.resolve(body, [part.constraint])
         variable = body.variable("_", resolved.kind, part.name.span)
         if variable.kind.plain == OP:
-            body.ops[variable] = MatchedOp(variable, part.span)
+            body.match.ops[variable] = MatchedOp(variable, part.span)
         body.define(part.name, variable)
         if node.kind != "Rewrite":
             constraints.apply(body, resolved, variable, part.span)
         return variable
 
-    return body.each(node.parameters, one)
+    return list(filter(None, body.each(node.parameters, one)))
 
 
-def _run(body: Body, node: tree.Helper) -> Entity:
+def run(body: Context, node: tree.Helper) -> Entity:
     """Check the statements of `node`, whose parameters are in scope, for its result."""
     value, span = statements.returning(body, node)
     if node.results:
@@ -121,13 +170,13 @@ def _run(body: Body, node: tree.Helper) -> Entity:
         resolved = [constraints.resolve(body, [r.constraint]) for r in node.results]
         return results(body, node, resolved, value, span)
     if node.kind == "Constraint" and isinstance(value, Term) and value.kind == BOOL:
-        statements.require(body, value, span)
+        requirements.require(body, value, span)
         return Tuple()
     return Tuple() if value is None else value
 
 
 def results(
-    body: Body,
+    body: Context,
     node: tree.Helper,
     resolved: list[constraints.Resolved],
     value: Entity,
@@ -150,62 +199,8 @@ def results(
     return found[0] if len(found) == 1 else Tuple(tuple(found), labels)
 
 
-def _compile(body: Body, helper: Helper, variables: list[Var]) -> Function:
-    node = helper.node
-    value = _run(body, node)
-    result = None
-    if node.kind == "Function":
-        if value == Tuple():
-            raise refuse(node.span, "a Function must end by returning a value")
-        result = terms.present(coercions.as_term(value, node.span))
-    return as_function(body, helper.name, variables, result, node.span, node.doc)
-
-
-def as_function(
-    body: Body,
-    name: str,
-    variables: list[Var],
-    result: Term | None,
-    span: tree.Span,
-    doc: str = "",
-) -> Function:
-    """`body` as a function. What it reads from around it becomes more parameters."""
-    read = [term for condition in body.conditions for term in terms_of(condition)]
-    read += [result] if result else []
-    captured = [v for v in terms.variables(*read) if v not in body.own]
-    steps = finishing.schedule(body, [*variables, *captured], ())
-    total = not any(map(terms.can_fail, read))
-    if result and any(isinstance(step, Test) for step in steps):
-        total = False
-    made = Function(name, (*variables, *captured), steps, result, total, span, doc)
-    weights = body.unit.weights
-    weights[made] = sum(
-        weights.get(part.callee, 1) if isinstance(part, Call) else 1
-        for term in read
-        for part in terms.subterms(term)
-    )
-    if weights[made] > MAX_WEIGHT:
-        message = f"a call of '{name}' takes more than {MAX_WEIGHT:,} steps"
-        raise refuse(span, message)
-    return made
-
-
-def _function(body: Body, helper: Helper) -> Function:
-    """A Function, or a Constraint as something to ask."""
-    made = helper.compiled or helper.predicates.get(body.commutative)
-    if made is None:
-        inner = _body_of(body.unit, helper, -1)
-        inner.commutative = body.commutative
-        inner.through_casts = body.unit.lowers
-        made = _compile(inner, helper, parameters(inner, helper.node))
-        if inner.failed:
-            raise Refused(None)
-        helper.predicates[body.commutative] = made
-    return made
-
-
 def call(
-    body: Body,
+    body: Context,
     helper: Helper,
     arguments: list[calls.Argument],
     span: tree.Span,
@@ -216,55 +211,83 @@ def call(
     if node.kind == "Rewrite" and (asking or not body.edits):
         where = "a condition" if asking else f"a {body.section}"
         raise refuse(span, f"the Rewrite '{helper.name}' cannot be called in {where}")
-    if node.kind == "Constraint" and body.edits and not asking:
+    if node.kind == "Constraint" and body.edits and not (asking or node.results):
         hint = note(f"move it to the match, or write 'where {helper.name}(...);'")
         message = f"the Constraint '{helper.name}' cannot be called in a rewrite"
         raise refuse(span, message, hint)
     wanted = signature(body, helper, node.parameters)
-    calls.need_count(helper.name, len(wanted), len(arguments), span)
-    given = body.each(
-        zip(arguments, wanted, strict=True),
-        lambda pair: coercions.convert(body, pair[0][0], pair[1].kind, pair[0][1]),
-    )
+    requirements.need_count(helper.name, len(wanted), len(arguments), span)
+
+    def fit(index: int) -> Term | Callable:
+        (found, where), declared = arguments[index], node.parameters[index].constraint
+        if isinstance(declared, tree.HelperType):
+            return passing.fit(body, found, helper, declared, where)
+        return coercions.convert(body, found, wanted[index].kind, where)
+
+    fitted = body.each(range(len(wanted)), fit)
+    given = [each for each in fitted if isinstance(each, Term)]
+    passed = tuple(each for each in fitted if not isinstance(each, Term))
     if node.kind != "Rewrite":
-        calls.need_early(body, terms.test("list", *given), span, f"'{helper.name}'")
+        requirements.look_at(body, terms.test("list", *given))
     if is_native(helper):
         return natives.call(body, helper, wanted, given, span, asking)
-    if node.kind == "Function" or asking or body.section == "function":
-        made = _function(body, helper)
-        captured = made.parameters[len(given) :]
-        kind = made.result.kind if made.result else BOOL
-        return Call(made, (*given, *captured), kind)
-    return _expand(body, helper, wanted, given, span)
+    if node.kind == "Rewrite":
+        if helper.recursive:
+            return recursion.call(body, helper, passed, given, span)
+    elif node.kind == "Function":
+        return functions.call(body, helper, passed, given, span, gives=True)
+    elif asking or (body.section == "function" and not helper.recursive):
+        return functions.call(body, helper, passed, given, span, gives=False)
+    elif helper.recursive or (node.results and (body.conditional or body.edits)):
+        found = functions.call(
+            body, helper, passed, given, span, gives=bool(node.results)
+        )
+        if node.results or body.section == "function":
+            return found
+        requirements.require(body, coercions.as_term(found, span), span)
+        return Tuple()
+    return _expand(body, helper, wanted, fitted, span)
 
 
 def _expand(
-    body: Body,
+    body: Context,
     helper: Helper,
     wanted: list[constraints.Resolved],
-    given: list[Term],
+    given: list[Term | Callable],
     span: tree.Span,
 ) -> Entity:
     """Check the statements of `helper` as a part of its caller."""
+    with expanding(body, helper, span):
+        parts = helper.node.parameters
+        for part, resolved, found in zip(parts, wanted, given, strict=True):
+            assert part.name is not None
+            held = (
+                body.hold(found, part.name.text, span)
+                if isinstance(found, Term)
+                else found
+            )
+            body.define(part.name, held)
+            if helper.node.kind != "Rewrite" and isinstance(held, Term):
+                constraints.apply(body, resolved, held, part.span)
+        return run(body, helper.node)
+
+
+@contextmanager
+def expanding(body: Context, helper: Helper, span: tree.Span) -> Iterator[None]:
+    """Check in the scope of `helper`, for a call at `span`."""
     body.need_unconditional(span, f"a call of '{helper.name}'")
     body.count_part(span)
-    order, body.order = body.order, -1
-    body.callers.append(note(f"'{helper.name}' is called here", span.place))
+    outer = body.order, body.rewrite.assignable
+    body.order, body.rewrite.assignable = -1, set()
+    body.callers.append(HelperCall(helper.name, span))
     try:
         with body.inside(helper.scope):
-            parts = helper.node.parameters
-            for part, resolved, term in zip(parts, wanted, given, strict=True):
-                assert part.name is not None
-                held = body.hold(term, part.name.text, span)
-                body.define(part.name, held)
-                if helper.node.kind != "Rewrite":
-                    constraints.apply(body, resolved, held, part.span)
-            return _run(body, helper.node)
+            yield
     except TooLarge:
         raise
     except Refused as refused:
         body.fail(refused)
         raise Refused(None) from None
     finally:
-        body.order = order
+        body.order, body.rewrite.assignable = outer
         body.callers.pop()

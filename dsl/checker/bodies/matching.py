@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from regraft.dsl.checker.bodies import calls, constraints, expressions
-from regraft.dsl.checker.state.context import Body
+from regraft.dsl.checker.bodies import calls, cases, constraints, expressions
+from regraft.dsl.checker.state.context import Context
 from regraft.dsl.checker.state.report import refuse
 from regraft.dsl.checker.state.scope import OpName
-from regraft.dsl.checker.values import coercions, groups
+from regraft.dsl.checker.values import coercions, groups, requirements, value_types
 from regraft.dsl.model import terms
+from regraft.dsl.model.calls import reached_by
 from regraft.dsl.model.kinds import (
     ATTR,
     BLOCK,
@@ -21,15 +22,15 @@ from regraft.dsl.model.kinds import (
 from regraft.dsl.model.rules import Bind, MatchedOp, NamedAttribute, Same, Search, Test
 from regraft.dsl.model.terms import Apply, Const, Term, Var
 from regraft.dsl.opdefs.definitions import OpDef
-from regraft.dsl.passes.ordering import counted
 from regraft.dsl.syntax import tree
+from regraft.dsl.wording import counted
 from regraft.runtime.ir.attributes import UnitAttr
 from regraft.runtime.support.diagnostics import note
 
 UNIT = Const(UnitAttr(), ATTR)
 
 
-def op_names(body: Body, written: tuple[tree.Name, ...]) -> tuple[str, ...]:
+def op_names(body: Context, written: tuple[tree.Name, ...]) -> tuple[str, ...]:
     """The names in `op<...>`, with those of an op table filled in."""
 
     def resolve(name: tree.Name) -> str:
@@ -42,26 +43,27 @@ def op_names(body: Body, written: tuple[tree.Name, ...]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(body.each(written, resolve)))
 
 
-def match_op(body: Body, node: tree.OpExpr) -> Var:
+def match_op(body: Context, node: tree.OpExpr) -> Var:
     body.need_unconditional(node.span, "matching an op")
     names = op_names(body, node.names)
     hint = names[0].rpartition(".")[2] if len(names) == 1 else "op"
     variable = body.variable(hint, Kind("Op", ops=names), node.span)
-    matcher = _OpMatcher(body, MatchedOp(variable, node.span))
-    body.ops[variable] = matcher.op
+    span = reached_by(node.span, body.callers)
+    matcher = _OpMatcher(body, MatchedOp(variable, span))
+    body.match.ops[variable] = matcher.op
     body.each(
         [matcher.operands, matcher.attributes, matcher.regions, matcher.results],
         lambda part: part(node),
     )
-    body.ops[variable] = matcher.finished()
+    body.match.ops[variable] = matcher.finished()
     return variable
 
 
-def match_constant(body: Body, node: tree.Call) -> Var:
+def match_constant(body: Context, node: tree.Call) -> Var:
     """`constant(value)` or `constant(value, type)`: any op with the `constant` trait."""
     body.need_unconditional(node.span, "matching a constant")
     if len(node.arguments) != 2:
-        calls.need_count("constant", 1, len(node.arguments), node.span)
+        requirements.need_count("constant", 1, len(node.arguments), node.span)
     value = expressions.typed(body, node.arguments[0], ATTR)
     types = [expressions.typed(body, type, TYPE) for type in node.arguments[1:]]
     names = body.unit.ops.with_trait("constant")
@@ -72,14 +74,31 @@ def match_constant(body: Body, node: tree.Call) -> Var:
         raise refuse(node.span, "no op with the 'constant' trait is known", hint)
     variable = body.variable("constant", Kind("Op", ops=names), node.span)
     attributes = (NamedAttribute("value", value),)
-    op = MatchedOp(variable, node.span, (), attributes, tuple(types) or None, True)
-    body.ops[variable] = op
-    actual = _attribute(variable, "value")
+    span = reached_by(node.span, body.callers)
+    op = MatchedOp(variable, span, (), attributes, tuple(types) or None, True)
+    body.match.ops[variable] = op
+    actual = _constant_value(body, variable, names)
     body.require(Same(value, actual, "the constant's value", node.arguments[0].span))
     for type in types:
-        actual = calls.type_of(body, groups.result(body, variable, 0, node.span))
+        actual = value_types.type_of(
+            body, value_types.result(body, variable, 0, node.span)
+        )
         body.require(Same(type, actual, "the constant's type", node.arguments[1].span))
     return variable
+
+
+def _constant_value(body: Context, op: Var, names: tuple[str, ...]) -> Term:
+    """The attribute that holds the value, whose name depends on which op it is."""
+    by_attribute: dict[str, list[str]] = {}
+    for name in names:
+        attribute = body.unit.ops.merged[name].constant_attribute or "value"
+        by_attribute.setdefault(attribute, []).append(name)
+    usual, *others = sorted(by_attribute, key=lambda name: name != "value")
+    actual = _attribute(op, usual)
+    for attribute in others:
+        test = terms.has_name(op, tuple(by_attribute[attribute]))
+        actual = Apply("if", (test, _attribute(op, attribute), actual), actual.kind)
+    return actual
 
 
 def _attribute(op: Term, name: str, default: object = None) -> Term:
@@ -92,7 +111,7 @@ def _attribute(op: Term, name: str, default: object = None) -> Term:
 class _OpMatcher:
     """Checks the parts of one op expression."""
 
-    def __init__(self, body: Body, op: MatchedOp) -> None:
+    def __init__(self, body: Context, op: MatchedOp) -> None:
         self.body = body
         self.op = op
         self._definition = body.unit.ops.shared(op.names)
@@ -175,7 +194,9 @@ class _OpMatcher:
     def _either_order(self) -> Var | None:
         """The two operands in each order that the rule is to try, if there are two."""
         body, op = self.body, self.op
-        known = body.unit.ops.with_trait("commutative") if body.commutative else ()
+        known = (
+            body.unit.ops.with_trait("commutative") if body.match.commutative else ()
+        )
         names = tuple(name for name in op.names or known if name in known)
         if not names:
             return None
@@ -196,7 +217,11 @@ class _OpMatcher:
 
     def _match_attribute(self, entry: tree.AttributeEntry) -> NamedAttribute:
         body, op, name = self.body, self.op, entry.name.text
+        if entry.mode == "spread":
+            hint = note("a match ignores the attributes that it does not name")
+            raise refuse(entry.span, "'..' only makes sense in a rewrite", hint)
         body.unit.ops.check_attribute(op.names, entry.name)
+        cases.expect(body, op.names, entry)
         text = f"attribute '{name}' of {op.label}"
         actual = _attribute(op.variable, name)
         if entry.mode == "absent":

@@ -6,26 +6,29 @@ import ast
 import textwrap
 import warnings
 
-from regraft.dsl.checker.bodies import calls, constraints, helpers, statements
-from regraft.dsl.checker.state.context import Body
+from regraft.dsl.checker.bodies import calls, constraints, helpers
+from regraft.dsl.checker.state.context import Context
 from regraft.dsl.checker.state.report import refuse
 from regraft.dsl.checker.state.scope import Entity, Helper, Tuple
-from regraft.dsl.checker.values import converting
+from regraft.dsl.checker.values import converting, requirements
 from regraft.dsl.model import terms
 from regraft.dsl.model.kinds import ANY, BOOL, VALUE, VALUES
 from regraft.dsl.model.rules import Bind, Native
 from regraft.dsl.model.terms import Apply, Call, Term, Var
-from regraft.dsl.passes.ordering import excerpt
 from regraft.dsl.syntax import tree
+from regraft.dsl.wording import excerpt
 from regraft.runtime.support.diagnostics import note
 
 
-def declare(body: Body, helper: Helper) -> Native:
+def declare(body: Context, helper: Helper) -> Native:
     node = helper.node
     if node.span in body.unit.natives:
         return body.unit.natives[node.span]
     if node.kind == "Function" and not node.results:
         raise refuse(node.span, "a native Function must declare its result with '->'")
+    for part in node.parameters:
+        if isinstance(part.constraint, tree.HelperType):
+            raise refuse(part.span, "a native cannot take a helper")
     kinds = [found.kind for found in helpers.signature(body, helper, node.parameters)]
     variables = [
         Var(part.name.text, kind, part.name.span, True)
@@ -33,6 +36,10 @@ def declare(body: Body, helper: Helper) -> Native:
         if part.name
     ]
     results = [constraints.resolve(body, [r.constraint]) for r in node.results or ()]
+    if any("(" in str(found.kind) for found in results):
+        raise refuse(
+            node.span, "a native cannot give a list of tuples; give several lists"
+        )
     python = python_code(node.body)
     if python is None and node.name is None:
         hint = note("give it a name, by which --natives can bind it, or a Python body")
@@ -75,7 +82,7 @@ def _check_python(code: tree.Span) -> None:
 
 
 def call(
-    body: Body,
+    body: Context,
     helper: Helper,
     wanted: list[constraints.Resolved],
     given: list[Term],
@@ -100,7 +107,7 @@ def call(
         for resolved, term in zip(wanted, given, strict=True):
             constraints.apply(body, resolved, term, span)
         if not native.results:
-            statements.require(body, Call(native, tuple(given), BOOL), span)
+            requirements.require(body, Call(native, tuple(given), BOOL), span)
             return Tuple()
     answer = _bind_answer(body, native, given, span)
     found = tuple(
@@ -113,7 +120,9 @@ def call(
     return helpers.results(body, node, declared, Tuple(found), span)
 
 
-def _bind_answer(body: Body, native: Native, given: list[Term], span: tree.Span) -> Var:
+def _bind_answer(
+    body: Context, native: Native, given: list[Term], span: tree.Span
+) -> Var:
     kind = ANY if native.kind == "rewrite" else ANY.or_absent
     answer = body.variable("answer", kind, span)
     step = Bind(answer, Call(native, tuple(given), kind), excerpt(span.text), span)
@@ -121,12 +130,12 @@ def _bind_answer(body: Body, native: Native, given: list[Term], span: tree.Span)
         body.act(step)
     else:
         body.require(step)
-        statements.require(body, terms.test("is_present", answer), span)
+        requirements.require(body, terms.test("is_present", answer), span)
     return answer
 
 
 def _ask(
-    body: Body,
+    body: Context,
     native: Native,
     wanted: list[constraints.Resolved],
     given: list[Term],

@@ -4,14 +4,16 @@ from __future__ import annotations
 
 from itertools import pairwise
 
-from regraft.dsl.checker.bodies import calls, expressions
-from regraft.dsl.checker.state.context import Body
+from regraft.dsl.checker.bodies import calls, control, expressions
+from regraft.dsl.checker.state.context import Context
 from regraft.dsl.checker.state.report import refuse
-from regraft.dsl.checker.values import coercions
+from regraft.dsl.checker.state.scope import Entity
+from regraft.dsl.checker.values import coercions, requirements
 from regraft.dsl.model import terms
-from regraft.dsl.model.kinds import ANY, BOOL, FLOAT, INT, OP, STRING, VALUE
+from regraft.dsl.model.kinds import AFFINE_EXPR, BOOL, FLOAT, INT, OP, STRING, VALUE
 from regraft.dsl.model.terms import Apply, Const, Term
 from regraft.dsl.syntax import tree
+from regraft.runtime.support.diagnostics import note
 
 # The operators that can fail, and the runtime functions that carry them out.
 _CHECKED = {
@@ -19,11 +21,12 @@ _CHECKED = {
     FLOAT: {"/": "fdiv", "%": "frem"},
 }
 _TOTAL = {INT: ["+", "-", "&", "|", "^"], FLOAT: ["+", "-", "*"], BOOL: ["&", "|", "^"]}
+_AFFINE = {"+": "expr_add", "-": "expr_sub", "*": "expr_mul"}
 
 Operation = tree.Unary | tree.Binary | tree.Comparison | tree.Logical | tree.Conditional
 
 
-def condition(body: Body, node: tree.Expr) -> Term:
+def condition(body: Context, node: tree.Expr) -> Term:
     """`node` as a `Bool`. Here a call of a constraint asks whether it holds."""
     match node:
         case tree.TupleExpr(elements=(inner,), labels=(None,)):
@@ -35,20 +38,15 @@ def condition(body: Body, node: tree.Expr) -> Term:
     return coercions.convert(body, found, BOOL, node.span)
 
 
-def common(body: Body, given: list[tuple[Term, tree.Span]]) -> list[Term]:
+def common(body: Context, given: list[tuple[Term, tree.Span]]) -> list[Term]:
     """The `given` terms, converted to one kind."""
     if not given:
         return []
-    kinds = [term.kind.plain for term, _ in given]
-    wanted = kinds[0]
-    for kind in kinds:
-        widens = wanted in (INT, OP) or wanted.element == ANY
-        if widens and coercions.converts(wanted, kind):
-            wanted = kind
+    wanted = coercions.common_kind([term.kind for term, _ in given])
     return [coercions.convert(body, term, wanted, span) for term, span in given]
 
 
-def operation(body: Body, node: Operation) -> Term:
+def operation(body: Context, node: Operation) -> Entity:
     match node:
         case tree.Unary(operator="not"):
             return terms.test("not", condition(body, node.operand))
@@ -62,22 +60,29 @@ def operation(body: Body, node: Operation) -> Term:
             with body.conditionally():
                 tests = body.each(node.operands, lambda part: condition(body, part))
             return terms.test(node.operator, *tests)
+        case tree.Conditional() if control.builds(body, node.then, node.otherwise):
+            return control.choose_between(body, node)
         case tree.Conditional():
             test = condition(body, node.condition)
             with body.conditionally():
-                sides = operands(body, node.then, node.otherwise)
+                nodes = (node.then, node.otherwise)
+                sides = body.each(
+                    nodes, lambda n: (expressions.element(body, n), n.span)
+                )
                 then, otherwise = common(body, sides)
             return Apply("if", (test, then, otherwise), then.kind.plain)
 
 
-def operands(body: Body, *nodes: tree.Expr) -> list[tuple[Term, tree.Span]]:
+def operands(body: Context, *nodes: tree.Expr) -> list[tuple[Term, tree.Span]]:
     return body.each(nodes, lambda node: (expressions.term(body, node), node.span))
 
 
-def _unary(body: Body, node: tree.Unary) -> Term:
+def _unary(body: Context, node: tree.Unary) -> Term:
     operand = expressions.term(body, node.operand)
     if node.operator == "~":
         return Apply("~", (coercions.convert(body, operand, INT, node.span),), INT)
+    if operand.kind == AFFINE_EXPR:
+        return terms.checked("expr_mul", AFFINE_EXPR, operand, terms.integer(-1))
     if operand.kind not in (INT, FLOAT):
         raise coercions.mismatch(operand, "a number", node.operand.span)
     if isinstance(operand, Const) and isinstance(operand.value, int):
@@ -85,10 +90,15 @@ def _unary(body: Body, node: tree.Unary) -> Term:
     return Apply("negate", (operand,), operand.kind)
 
 
-def _binary(body: Body, node: tree.Binary) -> Term:
+def _binary(body: Context, node: tree.Binary) -> Term:
     sides = operands(body, node.left, node.right)
     first, second = (side.kind for side, _ in sides)
     symbol = node.operator
+    if {first, second} - {INT} == {AFFINE_EXPR}:
+        if symbol in _AFFINE:
+            return terms.checked(_AFFINE[symbol], AFFINE_EXPR, *(s for s, _ in sides))
+        hint = note("it has '+', '-', '*', 'floor_div', 'ceil_div' and 'mod'")
+        raise refuse(node.span, f"'{symbol}' does not apply to an 'AffineExpr'", hint)
     if coercions.converts(first, second) or coercions.converts(second, first):
         left, right = common(body, sides)
         kind = left.kind
@@ -101,7 +111,7 @@ def _binary(body: Body, node: tree.Binary) -> Term:
     raise refuse(node.span, f"'{symbol}' does not apply to '{first}' and '{second}'")
 
 
-def _comparison(body: Body, node: tree.Comparison) -> Term:
+def _comparison(body: Context, node: tree.Comparison) -> Term:
     tests = []
     pairs = pairwise(operands(body, *node.operands))
     for symbol, pair in zip(node.operators, pairs, strict=True):
@@ -113,6 +123,6 @@ def _comparison(body: Body, node: tree.Comparison) -> Term:
             raise refuse(node.span, message)
         sides = [side for side, _ in pair] if first == second else common(body, [*pair])
         if first in (OP, VALUE):
-            calls.need_early(body, terms.test(symbol, *sides), node.span, f"'{symbol}'")
+            requirements.look_at(body, terms.test(symbol, *sides))
         tests.append(terms.test(symbol, *sides))
     return tests[0] if len(tests) == 1 else terms.test("and", *tests)

@@ -5,17 +5,21 @@ from __future__ import annotations
 import os
 import posixpath
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 from regraft.dsl.checker.state.report import refuse
 from regraft.dsl.syntax import tree
 from regraft.runtime.support.diagnostics import did_you_mean, note
 
-_LIBRARY = os.path.dirname(os.path.dirname(os.path.dirname(__file__)))
+_LIBRARY = str(Path(__file__).parents[2])
 
 
 class Found(NamedTuple):
-    """`label` names the file in generated code, whatever the working folder is."""
+    """A file that was found.
+
+    `label` is its name in generated code, which does not depend on the working folder.
+    """
 
     path: str
     label: str
@@ -23,7 +27,11 @@ class Found(NamedTuple):
 
 
 class Finder:
-    """`files` were read. `absent` ones would have been, so a cache must watch both."""
+    """Searches for included files, and records the paths that a cache must watch.
+
+    `files` are the files that were read. `absent` are the paths that were tried and not
+    found, where a new file would change the outcome.
+    """
 
     def __init__(self, main: str, include_dirs: Sequence[str]) -> None:
         self.include_dirs = tuple(include_dirs)
@@ -47,6 +55,15 @@ class Finder:
         looked = note(f"looked in {', '.join(folders)}; {advice}")
         raise refuse(node.span, f"cannot find '{name}'{hint}", looked)
 
+    def watch_module(self, name: str, importer: str) -> None:
+        """Note where a new file would hide the Python module `name` or its package."""
+        parts = name.split(".")
+        for folder in ("", os.path.dirname(importer)):
+            for count in range(len(parts)):
+                stem = os.path.join(folder, *parts[: count + 1])
+                paths = (f"{stem}.py", os.path.join(stem, "__init__.py"))
+                self.absent |= {p: None for p in paths if not os.path.isfile(p)}
+
     def _candidates(self, name: str, includer: Found) -> Iterator[Found]:
         beside = os.path.join(os.path.dirname(includer.path), name)
         label = posixpath.join(posixpath.dirname(includer.label), name)
@@ -55,5 +72,5 @@ class Finder:
             yield Found(os.path.join(folder, name), name, False)
         if name.startswith("std/"):
             yield Found(os.path.join(_LIBRARY, name), name, True)
-        # Where mlir-pdll looks first.
+        # mlir-pdll tries the name as it is written first, so we do too.
         yield Found(name, name, False)

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from regraft.dsl.checker.bodies import edits, helpers, statements
-from regraft.dsl.checker.state.context import Body
+from regraft.dsl.checker.state.context import Context
 from regraft.dsl.checker.state.report import Refused, refuse
-from regraft.dsl.checker.values import coercions, finishing
+from regraft.dsl.checker.values import coercions, finishing, value_types
 from regraft.dsl.model import terms
 from regraft.dsl.model.kinds import ATTR, OP, TYPE, VALUE
 from regraft.dsl.model.rules import Rule
@@ -25,7 +25,7 @@ _ENDINGS = {
 
 
 def options_by_name(
-    body: Body, written: Sequence[tree.Option], known: dict[str, bool]
+    body: Context, written: Sequence[tree.Option], known: dict[str, bool]
 ) -> dict[str, tree.Option]:
     """The sound options. `known` says of each whether it takes arguments."""
     found: dict[str, tree.Option] = {}
@@ -44,7 +44,7 @@ def options_by_name(
     return found
 
 
-def _benefit(body: Body, option: tree.Option | None) -> int:
+def _benefit(body: Context, option: tree.Option | None) -> int:
     match option:
         case None:
             return 0
@@ -63,15 +63,15 @@ def title(verb: str, subject: str) -> str:
     return verb + "".join(word.capitalize() for word in words)
 
 
-def check_rule(body: Body, node: tree.Rule, name: Callable[[str], str]) -> Rule:
-    """`name` gives the rule's name, from a suggestion for one that has none."""
+def check_rule(body: Context, node: tree.Rule) -> Rule:
+    """The rule, called after its root. The caller gives it its real name."""
     known = {"benefit": True, "recursion": False, "commutative": False}
     options = options_by_name(body, node.options, known)
     benefit = _benefit(body, options.get("benefit"))
-    body.commutative = "commutative" in options
+    body.match.commutative = "commutative" in options
     last = _check_match(body, node)
-    root = body.root = matched_root(body, last.target)
-    body.matched = frozenset(body.own)
+    root = body.match.root = matched_root(body, last.target)
+    body.rewrite.matched = frozenset(body.own)
     result = None
     if isinstance(last, tree.FoldTo):
         body.section = "fold"
@@ -86,27 +86,30 @@ def check_rule(body: Body, node: tree.Rule, name: Callable[[str], str]) -> Rule:
     verb = "Fold" if result else type(last).__name__
     return Rule(
         "fold" if result else "pattern",
-        name(title(verb, (*root.kind.ops, "any")[0])),
+        title(verb, (*root.kind.ops, "any")[0]),
         node.span,
         node.doc,
         (root,),
-        body.match,
+        body.match.finished(),
         steps,
         actions,
         result,
+        undoes=body.rewrite.undoes,
         benefit=benefit,
         recursion="recursion" in options,
     )
 
 
 def _check_match(
-    body: Body, node: tree.Rule
+    body: Context, node: tree.Rule
 ) -> tree.Erase | tree.Replace | tree.Rewrite | tree.FoldTo:
     """Check the statements before the one that ends the rule, and give that one."""
     nodes = node.body.statements
     ends = [i for i, part in enumerate(nodes) if isinstance(part, _ENDINGS[node.kind])]
     if not ends:
-        edits_last = bool(nodes) and isinstance(nodes[-1], edits.Statement)
+        edits_last = bool(nodes) and isinstance(
+            nodes[-1], edits.Statement | tree.If | tree.For
+        )
         statements.check_all(body, nodes[:-1] if edits_last else nodes)
         ending = (
             "'replace', 'erase' or 'rewrite'" if node.kind == "Pattern" else "'fold'"
@@ -123,11 +126,11 @@ def _check_match(
     return last
 
 
-def matched_root(body: Body, node: tree.Expr) -> Var:
+def matched_root(body: Context, node: tree.Expr) -> Var:
     """The op that a rule is about. After a fault, a stand-in for it."""
     try:
         (root,) = body.each([node], lambda part: edits.target(body, part))
-        if not isinstance(root, Var) or root not in body.ops:
+        if not isinstance(root, Var) or root not in body.match.ops:
             hint = note("match the op itself, and reach the others from it")
             raise refuse(
                 node.span, "the root must be a matched op, not a computed one", hint
@@ -142,7 +145,7 @@ def matched_root(body: Body, node: tree.Expr) -> Var:
     return root
 
 
-def check_materializer(body: Body, node: tree.Helper, name: str) -> Rule:
+def check_materializer(body: Context, node: tree.Helper, name: str) -> Rule:
     assert node.name is not None
     dialect = node.name.text
     variables = helpers.parameters(body, node)
@@ -162,15 +165,16 @@ def check_materializer(body: Body, node: tree.Helper, name: str) -> Rule:
         node.span,
         node.doc,
         tuple(variables),
-        body.match,
+        body.match.finished(),
         steps,
         actions,
         value,
+        undoes=body.rewrite.undoes,
         settings={"dialect": dialect},
     )
 
 
-def built_values(body: Body, node: tree.Helper, types: Term) -> Term:
+def built_values(body: Context, node: tree.Helper, types: Term) -> Term:
     """What a materializer returns. An op that lacks result types gets `types`."""
     if not isinstance(node.body, tree.Body):
         hint = note("call a native Rewrite from its body")
@@ -181,6 +185,6 @@ def built_values(body: Body, node: tree.Helper, types: Term) -> Term:
         raise refuse(span, f"a {node.kind} must end by returning what it builds")
     found = coercions.unwrap(value)
     if isinstance(found, Term) and found.kind.plain == OP:
-        edits.supply_types(body, terms.results(found), types)
+        value_types.supply_types(body, terms.results(found), types)
         return found
     return coercions.single_or_range(body, found, VALUE, span)

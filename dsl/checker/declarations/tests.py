@@ -6,30 +6,19 @@ from collections.abc import Mapping, Sequence
 
 from regraft.dsl.checker.declarations.loading import Loader, Placed
 from regraft.dsl.checker.declarations.rules import options_by_name
-from regraft.dsl.checker.state.context import Body, already_defined
+from regraft.dsl.checker.state.context import Context, already_defined
 from regraft.dsl.checker.state.report import refuse
 from regraft.dsl.model.rules import RuleGroup
 from regraft.dsl.model.tests import Mention, RuleTest
 from regraft.dsl.syntax import tree
+from regraft.runtime.drivers.table import DRIVER, OPTIONS, Option
 from regraft.runtime.support.diagnostics import Source, did_you_mean, note
 
-_CHOICES = {
-    "driver": ("greedy", "conversion", "one_shot"),
-    "mode": ("partial", "full"),
-    "fold": ("before", "after", "never"),
-    "order": ("top_down", "bottom_up"),
-}
-_LEAST = {"max_iterations": 1, "max_rewrites": 0}
-_FOR_CONVERSIONS = ("rules", "driver", "mode", "fold", "max_rewrites")
-_OPTIONS_OF = {
-    "greedy": ("rules", "driver", "order", "no_cleanup", *_LEAST),
-    "conversion": _FOR_CONVERSIONS,
-    "one-shot": _FOR_CONVERSIONS,
-    "transform": ("transform",),
-}
+_DRIVER_OPTIONS = {option.word: option for option in (DRIVER, *OPTIONS.values())}
 _TAKES_ARGUMENTS = {
-    **dict.fromkeys(["fires", "never", "rules", *_CHOICES, *_LEAST, "transform"], True),
-    "no_cleanup": False,
+    **dict.fromkeys(["fires", "never", "rules"], True),
+    **{word: not option.is_switch for word, option in _DRIVER_OPTIONS.items()},
+    "transform": True,
 }
 
 
@@ -74,7 +63,7 @@ class _Checker:
             raise refuse(node.name.span, "a test cannot stand in a table")
         if name in self.tests:
             raise already_defined(node.name, self.tests[name].node.name.span)
-        body = Body(self._loader.unit, placed.scope, "function", placed.order)
+        body = Context(self._loader.unit, placed.scope, "function", placed.order)
         options = options_by_name(body, node.options, _TAKES_ARGUMENTS)
         mentions = [options.pop(word, None) for word in ("fires", "never")]
         driver, keywords = _run_of(options)
@@ -154,35 +143,42 @@ def _run_of(options: Mapping[str, tree.Option]) -> tuple[str, dict[str, str | in
     """The driver, and the keyword arguments of its function."""
     keywords: dict[str, str | int] = {}
     for word, option in options.items():
-        if word in _CHOICES:
-            keywords[word] = _choice(option)
-        elif word in _LEAST:
-            keywords[word] = _number(option)
-        elif word == "no_cleanup":
-            keywords["cleanup"] = False
+        if row := _DRIVER_OPTIONS.get(word):
+            keywords[row.name] = _value(option, row)
         elif word == "transform" and option.arguments is not None:
             keywords["entry_point"] = _spelled(_only(option, "one name, or none"))
-    driver = str(keywords.pop("driver", "greedy"))
+    driver = str(keywords.pop("driver", DRIVER.default))
     if "transform" in options:
         driver = "transform"
     for word, option in options.items():
-        if word not in _OPTIONS_OF[driver]:
+        if not _goes_with(driver, word):
             what = "'transform'" if driver == "transform" else f"the {driver} driver"
             raise refuse(option.span, f"'{word}' does not go with {what}")
     return driver, keywords
 
 
-def _choice(option: tree.Option) -> str:
-    choices = _CHOICES[option.name.text]
+def _goes_with(driver: str, word: str) -> bool:
+    if driver == "transform":
+        return word == "transform"
+    return word == "rules" or driver in _DRIVER_OPTIONS[word].drivers
+
+
+def _value(option: tree.Option, row: Option) -> str | int:
+    if row.choices:
+        return _choice(option, row)
+    return not row.default if row.least is None else _number(option, row.least)
+
+
+def _choice(option: tree.Option, row: Option) -> str:
+    choices = row.choices_by_word
     wanted = " or ".join(choices)
     choice = _spelled(_only(option, wanted))
     if choice not in choices:
         raise refuse(option.span, f"'{option.name.text}' takes {wanted}")
-    return choice.replace("_", "-")
+    return choices[choice]
 
 
-def _number(option: tree.Option) -> int:
-    least = _LEAST[option.name.text]
+def _number(option: tree.Option, least: int) -> int:
     match option.arguments:
         case (tree.Scalar(value=int(number)),) if number >= least:
             return number

@@ -1,6 +1,6 @@
 """The body of a transform op: its steps, held to the effects that it declares.
 
-A consumed handle is entered in `Body.gone`, so that any later mention is refused.
+A consumed handle is entered in `Context.gone`, so that any later mention is refused.
 """
 
 from __future__ import annotations
@@ -9,12 +9,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from regraft.dsl.checker.bodies import calls, expressions, helpers, statements
+from regraft.dsl.checker.bodies import expressions, functions, statements
 from regraft.dsl.checker.declarations import rules
-from regraft.dsl.checker.state.context import Body
+from regraft.dsl.checker.state.context import Context
 from regraft.dsl.checker.state.report import Refused, refuse
 from regraft.dsl.checker.state.scope import Entity, Scope, Tuple
-from regraft.dsl.checker.values import coercions
+from regraft.dsl.checker.values import coercions, requirements
 from regraft.dsl.model import terms
 from regraft.dsl.model.kinds import ATTR, BOOL, HANDLES, INT, STRING, Kind
 from regraft.dsl.model.rules import Bind, Test
@@ -30,6 +30,7 @@ from regraft.dsl.model.transforms import (
     TransformStep,
 )
 from regraft.dsl.syntax import tree
+from regraft.runtime.drivers.table import DRIVER, DRIVERS, STEP_OPTIONS
 from regraft.runtime.support.diagnostics import did_you_mean, note
 
 if TYPE_CHECKING:
@@ -39,17 +40,12 @@ if TYPE_CHECKING:
 MAX_NESTING = 16
 
 _OPS, _VALUES, _PARAMS = map(Kind, HANDLES)
-_CHOICES = {
-    "driver": ("greedy", "conversion", "one_shot"),
-    "mode": ("partial", "full"),
-    "order": ("top_down", "bottom_up"),
-}
-_GREEDY_ONLY = ("order", "max_iterations", "no_cleanup")
-_BUILT_IN = ("annotate", "defining_op", "merge", "parent", "remark", "results")
+_APPLY_OPTIONS = {option.word: option for option in (DRIVER, *STEP_OPTIONS.values())}
+_BUILT_IN = ("annotate", "cse", "defining_op", "merge", "parent", "remark", "results")
 
 
 class Steps:
-    def __init__(self, body: Body, signature: Transform, others: Transforms) -> None:
+    def __init__(self, body: Context, signature: Transform, others: Transforms) -> None:
         self._body = body
         self._op = signature
         self._others = others
@@ -82,10 +78,10 @@ class Steps:
 
     def _add(self, step: TransformStep | None = None) -> None:
         """Add `step`, after whatever its expressions have required."""
-        for condition in self._body.conditions:
+        for condition in self._body.match.conditions:
             assert isinstance(condition, Bind | Test)
             self._steps.append(condition)
-        self._body.conditions.clear()
+        self._body.match.conditions.clear()
         self._steps += [step] if step else []
 
     # Statements.
@@ -117,7 +113,7 @@ class Steps:
     def _statement(self, node: tree.Statement) -> None:
         body = self._body
         match node:
-            case tree.Let(value=value) if value and self._is_step(value):
+            case tree.Let(value=value, mutable=False) if value and self._is_step(value):
                 if node.constraints:
                     raise refuse(node.span, "a handle's variable takes no constraints")
                 body.define(node.name, self._value(value))
@@ -150,31 +146,30 @@ class Steps:
             hint = did_you_mean(name, [*self._others.groups, "default"])
             raise refuse(node.group.span, f"there is no group '{name}'{hint}")
         handle = self._handle(node.handle, _OPS)
-        known = dict.fromkeys([*_CHOICES, "max_iterations"], True)
-        options = rules.options_by_name(
-            body, node.options, known | {"no_cleanup": False}
-        )
+        known = {word: not row.is_switch for word, row in _APPLY_OPTIONS.items()}
+        options = rules.options_by_name(body, node.options, known)
         keywords = dict(body.each(options.values(), self._keyword))
-        greedy = keywords.get("driver") in (None, terms.string("greedy"))
+        driver = keywords.get("driver", terms.string(str(DRIVER.default)))
         for word, option in options.items():
-            if word != "driver" and greedy != (word in _GREEDY_ONLY):
-                driver = "a conversion" if greedy else "the greedy driver"
-                raise refuse(option.span, f"'{word}' is only for {driver}")
+            takers = _APPLY_OPTIONS[word].drivers
+            if driver not in [terms.string(taker) for taker in takers]:
+                raise refuse(option.span, f"'{word}' is only for {_described(takers)}")
         self._need_modifies(node.span, "'apply'")
         group = name if name in self._others.groups else ""
         self._add(ApplyRules(group, handle, tuple(keywords.items()), node.span))
 
     def _keyword(self, option: tree.Option) -> tuple[str, Term]:
-        name = option.name.text
-        if name == "no_cleanup":
-            return "cleanup", Const(False, BOOL)
+        row = _APPLY_OPTIONS[option.name.text]
+        if row.is_switch:
+            return row.name, Const(not row.default, BOOL)
+        choices = row.choices_by_word
         match option.arguments:
-            case (argument,) if name == "max_iterations":
-                return name, expressions.typed(self._body, argument, INT)
-            case (tree.Name(text=choice),) if choice in _CHOICES[name]:
-                return name, terms.string(choice.replace("_", "-"))
-        wanted = " or ".join(_CHOICES.get(name, ["a number"]))
-        raise refuse(option.span, f"'{name}' takes {wanted}")
+            case (argument,) if not choices:
+                return row.name, expressions.typed(self._body, argument, INT)
+            case (tree.Name(text=choice),) if choice in choices:
+                return row.name, terms.string(choices[choice])
+        wanted = " or ".join(choices) or "a number"
+        raise refuse(option.span, f"'{row.word}' takes {wanted}")
 
     def _loop(self, node: tree.ForEach) -> None:
         body = self._body
@@ -262,7 +257,7 @@ class Steps:
 
     def _find(self, node: tree.Find) -> Var:
         handle = self._handle(node.handle, _OPS)
-        inner = Body(
+        inner = Context(
             self._body.unit, Scope(self._body.scope), "match", self._body.order
         )
         inner.gone = self._body.gone
@@ -272,7 +267,7 @@ class Steps:
         if op.name == "root":
             op.name = "op"
         name = f"is wanted {op.kind.ops[0] if op.kind.ops else 'op'}"
-        predicate = helpers.as_function(inner, name, [op], None, node.span)
+        predicate = functions.as_function(inner, name, [op], None, node.span)
         test = None
         if len(predicate.steps) > bool(op.kind.ops):
             test = Call(predicate, predicate.parameters, BOOL)
@@ -287,18 +282,20 @@ class Steps:
             hint = did_you_mean(name, declared)
             raise refuse(node.callee.span, f"there is no transform op '{name}'{hint}")
         callee = self._others.get(name, node.span)
-        calls.need_count(name, len(callee.parameters), len(node.arguments), node.span)
+        requirements.need_count(
+            name, len(callee.parameters), len(node.arguments), node.span
+        )
         pairs = list(zip(callee.parameters, node.arguments, strict=True))
         given = body.each(pairs, lambda pair: self._argument(pair[1], pair[0].kind))
         if callee.modifies_payload:
             self._need_modifies(node.span, f"'{name}'")
         for argument, written in zip(given, node.arguments, strict=True):
-            # A later argument may have been a step that consumed an earlier one.
-            expressions.need_alive(body, argument, written.span)
+            # In `f(h, g(h))`, the step `g` may have consumed `h` since `h` was checked.
+            requirements.need_alive(body, argument, written.span)
         for (parameter, written), argument in zip(pairs, given, strict=True):
             if parameter in callee.consumed and isinstance(argument, Var):
                 if callee.repeats is None:
-                    expressions.need_alive(body, argument, written.span)
+                    requirements.need_alive(body, argument, written.span)
                 self._consume(argument, node.span)
         results = tuple(body.variable("handle", k, node.span) for k in callee.results)
         self._add(Invoke(callee, tuple(given), results, node.span))
@@ -322,12 +319,18 @@ class Steps:
             keywords, found = (("deduplicate", given.pop()),), found[:-1]
         result = _result_of(name, found, node.span)
         for term, written in zip(given, node.arguments, strict=False):
-            expressions.need_alive(body, term, written.span)
-        if name == "annotate":
-            self._need_modifies(node.span, "'annotate'")
+            requirements.need_alive(body, term, written.span)
+        if name in ("annotate", "cse"):
+            self._need_modifies(node.span, f"'{name}'")
         results = (body.variable("handle", result, node.span),) if result else ()
         self._add(Invoke(name, tuple(given), results, node.span, keywords))
         return results[0] if results else Tuple()
+
+
+def _described(drivers: tuple[str, ...]) -> str:
+    if list(drivers) == [name for name, row in DRIVERS.items() if row.converts]:
+        return "a conversion"
+    return f"the {' or '.join(drivers)} driver"
 
 
 def _result_of(name: str, given: tuple[Kind, ...], span: tree.Span) -> Kind | None:
@@ -342,6 +345,8 @@ def _result_of(name: str, given: tuple[Kind, ...], span: tree.Span) -> Kind | No
         case "annotate":
             rests = [(), (ATTR,), (_PARAMS,)]
             signatures = {(_OPS, STRING, *rest): None for rest in rests}
+        case "cse":
+            signatures = {(_OPS,): None}
         case "remark":
             signatures = {(kind, STRING): None for kind in handles}
         case "parent":

@@ -8,9 +8,10 @@ from typing import Literal
 
 from regraft.dsl.checker.bodies import constraints, matching, natives, operators
 from regraft.dsl.checker.declarations import rules, transform_steps
-from regraft.dsl.checker.state.context import Body, Unit, already_defined
+from regraft.dsl.checker.state.context import Context, already_defined
 from regraft.dsl.checker.state.report import Refused, refuse
 from regraft.dsl.checker.state.scope import Scope
+from regraft.dsl.checker.state.unit import Unit
 from regraft.dsl.model import terms
 from regraft.dsl.model.kinds import ATTR, HANDLES, SCALARS, TYPE, Kind, list_of
 from regraft.dsl.model.rules import Native
@@ -76,7 +77,7 @@ class Transforms:
     def _check(self, entry: _Declared) -> Transform:
         """A fault in the body leaves the op sound enough to check its callers."""
         node = entry.node
-        body = Body(self.unit, Scope(entry.scope), "function", entry.order)
+        body = Context(self.unit, Scope(entry.scope), "function", entry.order)
         made = _signature(body, node)
         if not isinstance(node.body, tree.Body):
             made = replace(made, native=_native(made, node))
@@ -105,7 +106,7 @@ def _too_deep(span: tree.Span) -> Refused:
     )
 
 
-def _signature(body: Body, node: tree.Transform) -> Transform:
+def _signature(body: Context, node: tree.Transform) -> Transform:
     def parameter(part: tree.Parameter) -> Var:
         assert part.name is not None
         variable = body.variable("_", _kind(body, part.constraint), part.name.span)
@@ -136,7 +137,7 @@ def _signature(body: Body, node: tree.Transform) -> Transform:
     )
 
 
-def _kind(body: Body, node: tree.Constraint | tree.Helper) -> Kind:
+def _kind(body: Context, node: tree.Constraint | tree.Helper | tree.HelperType) -> Kind:
     if isinstance(node, tree.Constraint) and node.name.text in HANDLES:
         return Kind(node.name.text, ops=matching.op_names(body, node.ops))
     resolved = constraints.resolve(body, [node])
@@ -148,13 +149,13 @@ def _kind(body: Body, node: tree.Constraint | tree.Helper) -> Kind:
     return resolved.kind
 
 
-def _repeats(body: Body, option: tree.Option | None) -> Term | None:
+def _repeats(body: Context, option: tree.Option | None) -> Term | None:
     if option is None or option.arguments is None:
         return terms.TRUE if option else None
     if len(option.arguments) != 1:
         raise refuse(option.span, "'allows_repeated_handles' takes one condition")
     condition = operators.condition(body, option.arguments[0])
-    if body.conditions or any(
+    if body.match.conditions or any(
         v.kind.name in HANDLES for v in terms.variables(condition)
     ):
         raise refuse(option.span, "this condition can only look at the op's attributes")

@@ -6,9 +6,9 @@ from collections.abc import Callable
 
 from regraft.dsl.checker.bodies import expressions, helpers, statements
 from regraft.dsl.checker.declarations import rules
-from regraft.dsl.checker.state.context import Body
+from regraft.dsl.checker.state.context import Context
 from regraft.dsl.checker.state.report import Refused, refuse
-from regraft.dsl.checker.values import coercions, finishing, groups
+from regraft.dsl.checker.values import coercions, finishing, value_types
 from regraft.dsl.model import terms
 from regraft.dsl.model.kinds import OP, TYPE, TYPES, VALUE, VALUES
 from regraft.dsl.model.rules import MatchedOp, Role, Rule, Same, Test
@@ -19,7 +19,7 @@ Namer = Callable[[str], str]
 
 
 def _rule(
-    body: Body,
+    body: Context,
     role: Role,
     name: str,
     node: tree.Legality | tree.Conversion | tree.Retype | tree.Helper,
@@ -36,18 +36,19 @@ def _rule(
         node.span,
         node.doc,
         tuple(parameters),
-        body.match,
+        body.match.finished(),
         steps,
         actions,
         result,
+        undoes=body.rewrite.undoes,
         settings=settings,
     )
 
 
-def check_legality(body: Body, node: tree.Legality, name: Namer) -> Rule:
+def check_legality(body: Context, node: tree.Legality, name: Namer) -> Rule:
     if node.subject is None:
         root = body.variable("root", OP, node.span)
-        body.ops[root] = MatchedOp(root, node.span)
+        body.match.ops[root] = MatchedOp(root, node.span)
         body.define(tree.Name(node.dialects[0].span, "root"), root)
     else:
         root = rules.matched_root(body, node.subject)
@@ -71,7 +72,7 @@ def check_legality(body: Body, node: tree.Legality, name: Namer) -> Rule:
     return _rule(body, "legality", title, node, [root], None, **settings)
 
 
-def check_retype(body: Body, node: tree.Retype, name: Namer) -> Rule:
+def check_retype(body: Context, node: tree.Retype, name: Namer) -> Rule:
     written = node.subject
     if not isinstance(written, tree.OpExpr) or written != tree.OpExpr(
         written.span, written.names
@@ -84,7 +85,7 @@ def check_retype(body: Body, node: tree.Retype, name: Namer) -> Rule:
     return _rule(body, "retype", title, node, [root])
 
 
-def check_conversion(body: Body, node: tree.Conversion, name: Namer) -> Rule:
+def check_conversion(body: Context, node: tree.Conversion, name: Namer) -> Rule:
     pattern = expressions.term(body, node.subject)
     if pattern.kind != TYPE:
         if not coercions.converts(pattern.kind, VALUE):
@@ -109,7 +110,7 @@ def check_conversion(body: Body, node: tree.Conversion, name: Namer) -> Rule:
     return _rule(body, "conversion", title, node, [subject], types, **settings)
 
 
-def check_materialization(body: Body, node: tree.Helper, name: Namer) -> Rule:
+def check_materialization(body: Context, node: tree.Helper, name: Namer) -> Rule:
     assert node.name is not None
     kind = node.name.text
     if kind not in ("source", "target"):
@@ -135,9 +136,9 @@ def check_materialization(body: Body, node: tree.Helper, name: Namer) -> Rule:
     )
     built = rules.built_values(body, node, wanted)
     values = coercions.convert(body, built, VALUES, node.span)
-    count = groups.count(body, values)
+    count = value_types.count(body, values)
     fits = terms.test("==", count, terms.length(wanted))
-    if not body.is_late(fits):
+    if body.can_test(fits):
         body.require(
             Test(fits, "it gives a value for each type", node.span, count, True)
         )

@@ -1,32 +1,30 @@
-"""The state of checking one file, and of one rule or helper in it."""
+"""The state of checking one rule, helper or transform op."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal, TypeVar
 
-from regraft.dsl.checker.state.host import Host
-from regraft.dsl.checker.state.op_table import OpTable
-from regraft.dsl.checker.state.report import Refused, Report, refuse
+from regraft.dsl.checker.state.report import Refused, refuse
 from regraft.dsl.checker.state.scope import Entry, Meaning, Scope
+from regraft.dsl.checker.state.sections import MatchState, RewriteState
+from regraft.dsl.checker.state.unit import Unit
 from regraft.dsl.model import terms
+from regraft.dsl.model.calls import HelperCall, reached_by
 from regraft.dsl.model.kinds import GROUP, VALUE, VALUES, Kind
 from regraft.dsl.model.rules import (
     Action,
     Bind,
-    Build,
     Condition,
-    Function,
-    Match,
-    MatchedOp,
-    Native,
+    Test,
 )
 from regraft.dsl.model.terms import Apply, Const, Term, Var
-from regraft.dsl.passes.ordering import excerpt
+from regraft.dsl.model.walking import variables_set
 from regraft.dsl.syntax import tree
-from regraft.runtime.support.diagnostics import Diagnostic, note
+from regraft.dsl.wording import excerpt
+from regraft.runtime.support.diagnostics import note
 
 MAX_PARTS = 4000
 """Conditions, actions and helper calls in one rule, once its helpers are expanded."""
@@ -44,79 +42,29 @@ class TooLarge(Refused):
 
 
 @dataclass
-class Unit:
-    """What all the declarations of a rule file share."""
-
-    report: Report
-    ops: OpTable
-    scope: Scope
-    to_run: bool
-    host: Host
-    # The dialects that have a materializer.
-    materialized: set[str] = field(default_factory=set)
-    ods: dict[str, Function | Native] = field(default_factory=dict)
-    natives: dict[tree.Span, Native] = field(default_factory=dict)
-    # How many terms a call of each function evaluates, its own calls included.
-    weights: dict[object, int] = field(default_factory=dict)
-    depth: int = 0
-    # Whether the file has any rules of a conversion.
-    lowers: bool = False
-
-    def cannot_run(
-        self, span: tree.Span, code: str, message: str, *notes: Diagnostic
-    ) -> None:
-        """Report valid PDLL that has no meaning here: an error only if it is to run."""
-        if self.to_run:
-            self.report.record(refuse(span, message, *notes))
-        else:
-            self.report.warn(span, code, message, *notes)
-
-
-@dataclass
-class Body:
-    """A rule or helper being checked.
-
-    `abstract` is set for a helper that is checked alone, whose variables its callers
-    will bind. A `late` variable exists only once the edits have begun. `order` counts the
-    declarations before this one, and is -1 within a helper that was checked already.
-    """
+class Context:
+    """Where the checker stands in the body of a rule, a helper or a transform op."""
 
     unit: Unit
     scope: Scope
     section: Section
+    # How many declarations come before this one. It is -1 inside a helper that was
+    # checked already, whose names cannot clash with those that were declared later.
     order: int
+    # Set while a helper is checked alone, since only its callers bind its variables.
     abstract: bool = False
-    commutative: bool = False
-    # Whether some group with this rule has `convert` rules; any rules of a conversion.
-    converts: bool = False
-    through_casts: bool = False
-    # The variables of the match, once the rewrite has begun.
-    matched: frozenset[Term] = frozenset()
-    root: Var | None = None
     failed: bool = False
-    own: dict[Var, None] = field(default_factory=dict)
-    ops: dict[Var, MatchedOp] = field(default_factory=dict)
-    conditions: list[Condition] = field(default_factory=list)
-    prepared: list[Condition] = field(default_factory=list)
-    actions: list[Action] = field(default_factory=list)
-    late: set[Var] = field(default_factory=set)
-    built: dict[Var, Build] = field(default_factory=dict)
-    # The types of late values, where they are known before the edits.
-    late_types: dict[Var, Term] = field(default_factory=dict)
-    # Stand-ins for result types that the op being replaced may still supply.
-    awaited: dict[Var, Term | None] = field(default_factory=dict)
-    # Types that a rewrite declares without a value, for a built op's results to give.
-    open_types: set[Var] = field(default_factory=set)
+    match: MatchState = field(default_factory=MatchState)
+    rewrite: RewriteState = field(default_factory=RewriteState)
+    # The variables that this body has made, each with its number.
+    own: dict[Var, int] = field(default_factory=dict)
+    # The ops that were erased or replaced, or the handles that were consumed, and where.
     gone: dict[Var, tree.Span] = field(default_factory=dict)
-    # The block arguments that the `inline` at each index of `actions` does away with.
-    inlined: dict[int, Term] = field(default_factory=dict)
-    callers: list[Diagnostic] = field(default_factory=list)
+    # The calls of helpers that are being expanded, the outermost first.
+    callers: list[HelperCall] = field(default_factory=list)
+    # How many `and`, `or`, `if` and `for` enclose the expression that is being checked.
     conditional: int = 0
     parts: int = 0
-
-    @property
-    def match(self) -> Match:
-        return Match(tuple(self.ops.values()), tuple(self.conditions))
 
     @property
     def edits(self) -> bool:
@@ -130,37 +78,73 @@ class Body:
 
     def variable(self, name: str, kind: Kind, span: tree.Span) -> Var:
         made = Var(name, kind, span)
-        self.own[made] = None
+        self.own[made] = len(self.own)
         return made
 
-    def require(self, condition: Condition) -> None:
-        self.count_part(condition.span)
-        (self.prepared if self.edits else self.conditions).append(condition)
+    @property
+    def in_order(self) -> bool:
+        return self.rewrite.in_order_from is not None
 
-    def act(self, action: Action) -> None:
+    def run_in_order(self) -> None:
+        """From here on, the rewrite works everything out where it is written."""
+        if self.edits and not self.in_order:
+            self.rewrite.in_order_from = len(self.rewrite.actions)
+
+    def can_test(self, term: Term) -> bool:
+        """Whether `require` can take a condition on `term`."""
+        return self.in_order or not self.is_late(term)
+
+    def require(self, condition: Condition) -> None:
+        if self.callers:
+            span = reached_by(condition.span, self.callers)
+            condition = replace(condition, span=span)
+        if self.in_order:
+            assert isinstance(condition, Bind | Test)
+            late = isinstance(condition, Bind) and self.is_all_late(condition.value)
+            self.act(condition, late=late)
+            return
+        self.count_part(condition.span)
+        (self.rewrite.prepared if self.edits else self.match.conditions).append(
+            condition
+        )
+
+    def act(self, action: Action, *, late: bool = True) -> None:
         self.count_part(action.span)
-        self.actions.append(action)
-        if action.variable is not None:
-            self.late.add(action.variable)
+        self.rewrite.actions.append(action)
+        self.note_set(variables_set(action), late=late)
+
+    def note_set(self, variables: list[Var], *, late: bool) -> None:
+        """Note that an action sets `variables`, and whether to what the rule built."""
+        self.rewrite.assigned.update(variables)
+        if late:
+            self.rewrite.late.update(
+                v for v in variables if v.kind.holds_ir or not self.in_order
+            )
 
     def is_late(self, term: Term) -> bool:
-        return not self.late.isdisjoint(terms.variables(term))
+        return not self.rewrite.late.isdisjoint(terms.variables(term))
+
+    def is_all_late(self, term: Term) -> bool:
+        """Whether `term` leads to what the rule built, and to no other IR."""
+        sources = {v for v in terms.variables(term) if v.kind.holds_ir}
+        return bool(sources) and sources <= self.rewrite.late
 
     def hold(self, term: Term, hint: str, span: tree.Span) -> Term:
         """`term` in a form that can be repeated: a new variable, unless it is simple."""
         if _is_reference(term):
             return term
-        # Left as they are, built values still show their types and their number.
+        # A variable would hide the types and the number of the built values in `term`.
         if term.kind in (VALUE, VALUES, GROUP) and self.is_late(term):
-            if terms.size(term) < _SMALL:
+            can_wait = not (terms.reads_ir(term) or terms.can_fail(term))
+            if terms.size(term) < _SMALL and (can_wait or not self.in_order):
                 return term
         step = Bind(
             self.variable(hint, term.kind, span), term, excerpt(span.text), span
         )
-        if self.is_late(term):
-            self.act(step)
-        else:
+        if self.can_test(term):
             self.require(step)
+        else:
+            self.act(step)
         return step.variable
 
     def need_unconditional(self, span: tree.Span, what: str) -> None:
@@ -168,7 +152,11 @@ class Body:
             raise refuse(
                 span,
                 f"{what} cannot depend on 'and', 'or', 'if' or 'for'",
-                note("give it a statement of its own, or write one rule for each case"),
+                note(
+                    "write an 'if' or a 'for' statement around it"
+                    if self.edits
+                    else "give it a statement of its own, or write one rule for each case"
+                ),
             )
 
     def define(self, name: tree.Name, meaning: Meaning) -> None:
@@ -184,7 +172,7 @@ class Body:
         self.lookup(name)
 
     def lookup(self, name: tree.Name) -> Entry | None:
-        """What `name` means. The host hears of it, unless a call is being expanded."""
+        """What `name` means. The host is told, unless this is inside an expanded call."""
         entry = self.scope.lookup(name.text)
         if entry and not self.callers:
             self.unit.host.resolved(name, entry)
@@ -193,8 +181,9 @@ class Body:
     def fail(self, refused: Refused) -> None:
         self.failed = True
         if found := refused.diagnostic:
-            notes = (*found.notes, *self.callers[::-1][:_SHOWN_CALLERS])
-            self.unit.report.add(found._replace(notes=notes))
+            calls = self.callers[::-1][:_SHOWN_CALLERS]
+            notes = (note(f"'{c.name}' is called here", c.span.place) for c in calls)
+            self.unit.report.add(found._replace(notes=(*found.notes, *notes)))
 
     def each(self, items: Iterable[T], check: Callable[[T], R]) -> list[R]:
         """Check all of `items`, even past a faulty one, so that each fault is reported."""
@@ -219,6 +208,18 @@ class Body:
             yield
         finally:
             self.scope = outer
+
+    @contextmanager
+    def acting_in(self, block: list[Action]) -> Iterator[None]:
+        """Add actions to `block`, which the caller then puts in an action of its own."""
+        self.run_in_order()
+        state = self.rewrite
+        outer = state.actions, state.functions
+        state.actions, state.functions = block, dict(state.functions)
+        try:
+            yield
+        finally:
+            state.actions, state.functions = outer
 
     @contextmanager
     def conditionally(self) -> Iterator[None]:

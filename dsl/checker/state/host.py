@@ -2,15 +2,11 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 from regraft.dsl.checker.state.scope import Entry
 from regraft.dsl.syntax import tree
+from regraft.dsl.syntax.keeping import parse_included
 from regraft.dsl.syntax.parser import parse_file
 from regraft.runtime.support.diagnostics import Diagnostic, Source
-
-if TYPE_CHECKING:
-    from regraft.dsl.checker.declarations.loading import Loader
 
 
 class Host:
@@ -21,6 +17,9 @@ class Host:
     def parse(self, source: Source) -> tuple[tree.File, list[Diagnostic]]:
         return parse_file(source)
 
+    def parse_included(self, source: Source) -> tuple[tree.File, list[Diagnostic]]:
+        return parse_included(source)
+
     def may_import(self, node: tree.ImportDialect) -> bool:
         """Whether to import the user's module that `node` names, which runs it."""
         return True
@@ -30,6 +29,3 @@ class Host:
 
     def resolved(self, name: tree.Name, entry: Entry) -> None:
         """Hears what a name in a body means, once for each row of a table."""
-
-    def loaded(self, loader: Loader) -> None:
-        """Hears that all file-wide names are known."""

@@ -5,21 +5,44 @@ from __future__ import annotations
 from dataclasses import replace
 
 from regraft.dsl.checker.state.report import Report, refuse
-from regraft.dsl.opdefs.definitions import Group, OpDef
+from regraft.dsl.opdefs.definitions import AttributeDef, OpDef, arities
+from regraft.dsl.opdefs.enums import EnumDef
 from regraft.dsl.syntax import tree
+from regraft.runtime.ir.definitions import ALWAYS_KNOWN, IMPLIED_TRAITS, implied_traits
 from regraft.runtime.support.diagnostics import Diagnostic, closest, did_you_mean, note
 
 _NEAR_MISS = 0.75
 
+TRAITS = (
+    "pure",
+    "recursively_pure",
+    "commutative",
+    "same_type",
+    "constant",
+    "terminator",
+    "isolated",
+    "graph_regions",
+    "single_block",
+    "branch",
+)
+
 
 class OpTable:
-    """`merged` has one definition an op. It keeps the first one's names for groups."""
+    """The definitions of ops, by name.
+
+    `merged` has one definition for each op. If an op is defined more than once, its
+    groups keep the names from the first definition. `enums` has the different enums of each
+    name, the latest last, and `trait_names` all that ODS or a `Trait` has named.
+    """
 
     def __init__(self, report: Report) -> None:
         self.merged: dict[str, OpDef] = {}
+        self.enums: dict[str, list[EnumDef]] = {}
+        self.trait_names = {"Pure", *implied_traits(IMPLIED_TRAITS)}
+        self.trait_names.update(*(op.named_traits for op in ALWAYS_KNOWN))
         self._all: dict[str, list[OpDef]] = {}
         self._by_dialect: dict[str, list[str]] = {}
-        # Dialects that came whole, from ODS, xDSL or std/, and not op by op.
+        # The dialects that were imported whole from ODS, xDSL or std/, not op by op.
         self._complete: set[str] = set()
         self._written: set[str] = set()
         self._report = report
@@ -36,7 +59,8 @@ class OpTable:
             self.merged[name], self._all[name] = definition, [definition]
             self._by_dialect.setdefault(dialect, []).append(short)
         elif difference := _difference(first, definition):
-            # Two libraries that disagree are nothing that the author could mend.
+            # Report this only for an op that the author declared, since the author cannot
+            # mend two libraries that disagree.
             message = f"'{name}' is defined again with different {difference}"
             notes = (note("this first definition stands", first.place),)
             if name in self._written:
@@ -47,11 +71,19 @@ class OpTable:
             self.merged[name] = replace(
                 first,
                 traits=first.traits | definition.traits,
-                attributes=(*first.attributes, *more),
+                named_traits=first.named_traits | definition.named_traits,
+                attributes=(
+                    *(_with_enum(a, definition) for a in first.attributes),
+                    *more,
+                ),
             )
 
+    def add_enum(self, enum: EnumDef) -> None:
+        others = [other for other in self.enums.get(enum.name, ()) if other != enum]
+        self.enums[enum.name] = [*others, enum]
+
     def variants(self, name: str) -> list[OpDef]:
-        """Every definition of `name`. They agree, but may name their groups apart."""
+        """Every definition of `name`. They agree, except perhaps in their groups' names."""
         return self._all.get(name, [])
 
     def shared(self, names: tuple[str, ...]) -> OpDef | None:
@@ -83,6 +115,12 @@ class OpTable:
             hint = f"; did you mean '{dialect}.{near}'?" if near else ""
             self._report.warn(span, "unknown-op", f"unknown op '{name}'{hint}")
 
+    def check_trait(self, name: str, span: tree.Span) -> None:
+        if name not in TRAITS and name not in self.trait_names:
+            hint = did_you_mean(name, sorted({*TRAITS, *self.trait_names}))
+            advice = note("include the definitions of a dialect that has it")
+            raise refuse(span, f"unknown trait '{name}'{hint}", advice)
+
     def check_attribute(self, ops: tuple[str, ...], name: tree.Name) -> None:
         known = [self.merged[op] for op in ops if op in self.merged]
         declared = {a.name for definition in known for a in definition.attributes}
@@ -93,14 +131,16 @@ class OpTable:
             self._report.warn(name.span, "unknown-attribute", message)
 
 
-def arities(groups: tuple[Group, ...]) -> str:
-    """One character a group: `1`, `?` or `*`."""
-    marks = {"single": "1", "optional": "?", "variadic": "*"}
-    return "".join(marks[group.arity] for group in groups)
-
-
 def defined_here(definition: OpDef) -> Diagnostic:
     return note(f"'{definition.name}' is defined here", definition.place)
+
+
+def _with_enum(attribute: AttributeDef, other: OpDef) -> AttributeDef:
+    """`attribute`, with the enum that the `other` definition gives it if it has none."""
+    twin = other.attribute(attribute.name)
+    if attribute.enum or not twin or not twin.enum:
+        return attribute
+    return replace(attribute, enum=twin.enum, is_list=twin.is_list)
 
 
 def _groups_differ(first: OpDef, second: OpDef) -> str | None:

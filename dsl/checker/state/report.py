@@ -27,8 +27,11 @@ class Report:
 
     def __init__(self) -> None:
         self._found: dict[object, Diagnostic] = {}
+        # How many messages were added, the repeated ones too.
+        self.count = 0
 
     def add(self, diagnostic: Diagnostic) -> None:
+        self.count += 1
         self._found.setdefault((diagnostic.place, diagnostic.message), diagnostic)
 
     def record(self, refused: Refused) -> None:

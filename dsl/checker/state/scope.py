@@ -32,13 +32,23 @@ class Helper:
     scope: Scope
     order: int
     state: Literal["new", "checking", "sound", "faulty"] = "new"
-    compiled: Function | None = None
-    # As something to ask, with commutative matching and without.
-    predicates: dict[bool, Function] = field(default_factory=dict)
+    recursive: bool = False
+    # Whether it is declared outside of any body and any table.
+    is_file_wide: bool = False
+    # Its compiled forms. `bodies/functions.py` says what tells them apart.
+    functions: dict[tuple[object, ...], Function] = field(default_factory=dict)
 
     @property
     def name(self) -> str:
         return self.node.name.text if self.node.name else self.node.kind.lower()
+
+
+@dataclass(frozen=True)
+class SomeHelper:
+    """A parameter that takes a helper, while its own helper is checked alone."""
+
+    name: str
+    node: tree.HelperType
 
 
 @dataclass(frozen=True)
@@ -67,7 +77,7 @@ class Faulty:
     """A name whose definition was refused. Using it adds no further error."""
 
 
-Callable = Helper | Builtins | OdsConstraint
+Callable = Helper | SomeHelper | Builtins | OdsConstraint
 Entity = Term | Tuple | Callable
 Meaning = Entity | OpName | RuleName | Faulty
 

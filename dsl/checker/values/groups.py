@@ -4,19 +4,17 @@ from __future__ import annotations
 
 from typing import Literal, NamedTuple
 
-from regraft.dsl.checker.bodies import calls
-from regraft.dsl.checker.state.context import Body
-from regraft.dsl.checker.state.op_table import arities, defined_here
+from regraft.dsl.checker.state.context import Context
+from regraft.dsl.checker.state.op_table import defined_here
 from regraft.dsl.checker.state.report import refuse
 from regraft.dsl.checker.state.scope import Entity
-from regraft.dsl.checker.values import coercions
+from regraft.dsl.checker.values import coercions, value_types
 from regraft.dsl.model import terms
-from regraft.dsl.model.kinds import BOOL, INT, TYPE, VALUE, VALUES, Kind, list_of
-from regraft.dsl.model.rules import Test
+from regraft.dsl.model.kinds import BOOL, TYPE, VALUE, VALUES, Kind, list_of
 from regraft.dsl.model.terms import Apply, Const, Term, Var
-from regraft.dsl.opdefs.definitions import Group, OpDef
-from regraft.dsl.passes.ordering import counted, excerpt
+from regraft.dsl.opdefs.definitions import Group, OpDef, arities
 from regraft.dsl.syntax import tree
+from regraft.dsl.wording import counted
 from regraft.runtime.support.diagnostics import did_you_mean
 
 Side = Literal["operands", "results"]
@@ -41,7 +39,7 @@ def has_segments(definition: OpDef, side: Side) -> bool:
 
 
 def arrange(
-    body: Body,
+    body: Context,
     given: list[tuple[Entity, tree.Span]],
     definition: OpDef | None,
     side: Side,
@@ -78,7 +76,7 @@ def arrange(
 
 
 def _check_count(
-    body: Body, items: list[Term], definition: OpDef, side: Side, span: tree.Span
+    body: Context, items: list[Term], definition: OpDef, side: Side, span: tree.Span
 ) -> None:
     """Items may be listed flat where just one group has no fixed length."""
     declared: tuple[Group, ...] = getattr(definition, side)
@@ -137,39 +135,14 @@ def split(op: Term, side: Side, layout: str, definition: OpDef | None) -> Term:
     return Apply("split", arguments, Kind("List", VALUES, optional=True))
 
 
-def result(body: Body, op: Term, index: int, span: tree.Span) -> Term:
-    """Result number `index` of `op`. Naming it requires that it is there."""
-    whole = terms.results(op)
-    if body.conditional or not isinstance(op, Var):
-        return terms.checked("at", VALUE, whole, terms.integer(index))
-    size = result_count(body, op)
-    if isinstance(size, Const) and isinstance(size.value, int) and size.value <= index:
-        has = counted(size.value, "result")
-        raise refuse(span, f"there is no result {index}: the op is built with {has}")
-    _require(body, terms.test(">=", size, terms.integer(index + 1)), size, span)
-    return terms.item(whole, index)
-
-
-def result_count(body: Body, op: Term) -> Term:
-    built = body.built.get(op) if isinstance(op, Var) else None
-    return terms.length(built.types if built else terms.results(op))
-
-
-def _require(body: Body, condition: Term, size: Term, span: tree.Span) -> None:
-    # What a native rewrite built cannot be tested before the edits.
-    if not body.is_late(condition):
-        text = f"{excerpt(span.text)} has that result"
-        body.require(Test(condition, text, span, size, shape=True))
-
-
-def member(body: Body, op: Term, name: tree.Name, span: tree.Span) -> Term:
+def member(body: Context, op: Term, name: tree.Name, span: tree.Span) -> Term:
     """`op.name` or `op.0`: a group of results if the op is defined, or else one result."""
     table = body.unit.ops
     definition = table.shared(op.kind.ops)
     numbered = name.text.isdigit()
     if definition is None:
         if numbered:
-            return result(body, op, int(name.text), span)
+            return value_types.result(body, op, int(name.text), span)
         message = f"'{op.kind}' has no definition, so its results have only numbers"
         raise refuse(name.span, f"{message}, and no '{name.text}'")
     indices = {
@@ -180,35 +153,22 @@ def member(body: Body, op: Term, name: tree.Name, span: tree.Span) -> Term:
     index = int(name.text) if numbered else indices.get(name.text, -1)
     layout = arities(definition.results)
     if numbered and layout == "*" and index:
-        return result(body, op, index, span)
+        return value_types.result(body, op, index, span)
     if not 0 <= index < len(layout):
         hint = did_you_mean(name.text, indices)
         message = f"'{definition.name}' has no result '{name.text}'{hint}"
         raise refuse(name.span, message, defined_here(definition))
     if set(layout[: index + 1]) == {"1"}:
-        return result(body, op, index, span)
+        return value_types.result(body, op, index, span)
     groups = terms.present(split(op, "results", layout, definition))
     if body.conditional or not isinstance(op, Var) or body.is_late(op):
         part = terms.item(groups, index)
         if layout == "*":
             return terms.results(op)
-        return part if layout[index] == "*" else coercions.only(part)
+        return part if layout[index] == "*" else terms.only(part)
     tests, found = parts(terms.results(op), layout, groups)
     for test in tests:
-        _require(body, test, result_count(body, op), span)
-    return coercions.only(found[index]) if layout[index] == "?" else found[index]
-
-
-def count(body: Body, values: Term) -> Term:
-    """The length of a range, known before the edits if at all possible."""
-    match values:
-        case Apply("results", (op,)):
-            return result_count(body, op)
-        case Apply("list", items):
-            return terms.integer(len(items))
-        case Apply("concat", (first, *others)):
-            total = count(body, first)
-            for other in others:
-                total = Apply("+", (total, count(body, other)), INT)
-            return total
-    return terms.length(calls.raw_type_of(body, values))
+        value_types.require_results(
+            body, test, value_types.result_count(body, op), span
+        )
+    return terms.only(found[index]) if layout[index] == "?" else found[index]

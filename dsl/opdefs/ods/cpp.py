@@ -1,7 +1,7 @@
 """Parsing the C++ expressions that ODS records hold.
 
-They are respelled token by token as Python, whose parser and `match` do the rest. The
-tree is only looked at, never run.
+An expression is respelled token by token as Python, so that Python's parser can read it
+and `match` statements can take it apart. The tree is never run. For example:
 
     ::llvm::isa<::mlir::IndexType>($_self)      isa("IndexType", _self)
     !a && b->c()                                ~a and b.c()
@@ -40,7 +40,7 @@ def identifier(name: str) -> str:
 
 
 def parse(code: str) -> ast.expr | None:
-    """The tree of the expression `code`, or None if it is beyond this module."""
+    """The tree of the expression `code`, or None if this module cannot parse it."""
     code = code.strip().removesuffix(";")
     tokens = []
     position = 0
@@ -71,7 +71,7 @@ def _respell(token: re.Match[str]) -> str:
 
 
 def literal(node: ast.expr | None) -> object:
-    """The number, bool, string or list of those that `node` is, or else None."""
+    """The value of a literal number, bool, string or list of those; otherwise None."""
     match node:
         case ast.Constant(value):
             return value

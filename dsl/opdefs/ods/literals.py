@@ -31,7 +31,7 @@ def sole_type(class_name: str) -> str | None:
 
 
 def buildable_type(constraint: Record) -> Type | None:
-    """The only type that meets `constraint`, if it says how to build that."""
+    """The only type that meets `constraint`, if the record says how to build it."""
     text = _type_text(cpp.parse(constraint.text("builderCall")), constraint.records)
     try:
         return parse_type(text) if text else None
@@ -68,26 +68,26 @@ def _from_builder(method: str, arguments: list[object], records: Records) -> str
 
 
 def default_of(argument: Record) -> Attribute | None:
-    """The default of an attribute or a property, if its C++ is a plain enough value."""
+    """The default of an attribute or a property, if its C++ is simple enough to read."""
     return _attribute(argument, argument.text("defaultValue"))
 
 
 def constant_of(constraint: Record) -> Attribute | None:
-    """The one attribute that meets a `ConstantAttr`, if its C++ is as plain."""
+    """The one attribute that meets a `ConstantAttr`, if its C++ is simple enough."""
     kind = constraint.child("attr")
     return None if kind is None else _attribute(kind, constraint.text("value"))
 
 
 def _attribute(kind: Record, code: str) -> Attribute | None:
     node = cpp.parse(code)
-    text = _attribute_text(_wrapped(kind), node) if node else None
+    text = _attribute_text(wrapped(kind), node) if node else None
     try:
         return parse_attribute(text) if text else None
     except RegraftError:
         return None
 
 
-def _wrapped(argument: Record) -> Record:
+def wrapped(argument: Record) -> Record:
     """The attribute or property inside any `DefaultValuedAttr`, `ConfinedAttr`, ..."""
     while not argument.is_a("EnumInfo"):
         inner = argument.child("baseAttr") or argument.child("baseProperty")
@@ -153,17 +153,22 @@ def _enum_text(kind: Record, enum: Record, node: ast.expr) -> str | None:
         return f"{bits} : i{enum.number('bitwidth')}"
     cases.sort(key=lambda case: case.number("value"))
     text = enum.text("separator").join(case.text("str") for case in cases)
+    return enum_spelling(kind).replace("{}", text) or None
+
+
+def enum_spelling(kind: Record) -> str:
+    """The text of an `EnumAttr` with `{}` for its case. Empty if that is not known."""
     match kind.text("assemblyFormat").replace("`", "").split():
-        case ["<", "$value", ">"]:
-            return f"#{kind.mnemonic}<{text}>"
-        case ["$value"]:
+        case ["<", "$value", ">"] if kind.mnemonic:
+            return f"#{kind.mnemonic}<{{}}>"
+        case ["$value"] if kind.mnemonic:
             dialect, _, mnemonic = kind.mnemonic.partition(".")
-            return f"#{dialect}<{mnemonic} {text}>"
-    return None
+            return f"#{dialect}<{mnemonic} {{}}>"
+    return ""
 
 
 def _cases(enum: Record, node: ast.expr) -> list[Record]:
-    """The cases in `Enum::a` or `Enum::a | Enum::b`; none unless all are known."""
+    """The cases in `Enum::a` or `Enum::a | Enum::b`. Empty if any case is unknown."""
     cases = enum.children("enumerants")
     match node:
         case ast.BinOp(left, ast.BitOr(), right):

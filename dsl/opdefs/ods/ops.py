@@ -9,10 +9,13 @@ from functools import cache
 
 from regraft.dsl.opdefs.definitions import Arity, AttributeDef, Group, OpDef
 from regraft.dsl.opdefs.ods import cpp
+from regraft.dsl.opdefs.ods.enums import held_by
 from regraft.dsl.opdefs.ods.literals import buildable_type, default_of
 from regraft.dsl.opdefs.ods.records import Record
+from regraft.dsl.opdefs.ods.traits import TraitNames, cpp_name, expanded
 from regraft.dsl.syntax import tree
 from regraft.dsl.syntax.parser import parse_expression
+from regraft.runtime.ir.definitions import implied_traits
 from regraft.runtime.ir.types import Type
 from regraft.runtime.support.diagnostics import Source
 
@@ -23,10 +26,12 @@ _TRAITS = {
     "IsTerminator": "terminator",
     "IsIsolatedFromAbove": "isolated",
     "HasOnlyGraphRegion": "graph_regions",
+    "SingleBlock": "single_block",
+    "BranchOpInterface": "branch",
 }
 _EFFECTS = "MemoryEffectOpInterface"
 
-# What C++'s methods on a type are in the rule language.
+# The rule language's equivalent of each C++ method on a type.
 _TYPE_METHODS = {
     "getElementType": "element_type",
     "getInputs": "input_types",
@@ -40,25 +45,14 @@ def op_name(op: Record) -> str:
     return f"{prefix}.{op.text('opName')}".removeprefix(".")
 
 
-def traits_of(op: Record) -> list[Record]:
-    """The traits of `op`, with those in lists and those that its interfaces extend."""
-    found: dict[Record, None] = {}
-    pending = op.children("traits")[::-1]
-    while pending:
-        trait = pending.pop()
-        if trait not in found:
-            found[trait] = None
-            pending += [*trait.children("traits"), *trait.children("baseInterfaces")]
-    return list(found)
-
-
-def define_op(op: Record) -> OpDef:
-    traits = traits_of(op)
-    names = {_trait_name(trait) for trait in traits}
+def define_op(op: Record, trait_names: TraitNames) -> OpDef:
+    traits = expanded(op.children("traits"))
+    names = {cpp_name(trait) for trait in traits}
     arguments, results = _parts(op, "arguments"), _parts(op, "results")
     operands = [part for part in arguments if part[1].is_a("TypeConstraint")]
+    in_dictionary = _keeps_attributes_in_dictionary(op)
     attributes = tuple(
-        _attribute(name, record)
+        _attribute(name, record, in_dictionary)
         for name, record in arguments
         if name and (record.is_a("Attr") or record.is_a("Property"))
     )
@@ -73,15 +67,28 @@ def define_op(op: Record) -> OpDef:
         result_segments="AttrSizedResultSegments" in names,
         summary=op.summary,
         place=op.place,
+        segments_are_properties=not in_dictionary,
     )
     ours = {_TRAITS[name] for name in names if name in _TRAITS}
-    if not definition.attribute("value") or len(results) != 1:
+    # An attribute that is not called `value` is taken for the constant's value only if
+    # the op has a folder.
+    value = definition.constant_attribute
+    if value != "value" and not (value and op.number("hasFolder")):
         ours.discard("constant")
+    if not definition.looks_like_branch:
+        ours.discard("branch")
+    regions = [record for _, record in _parts(op, "regions")]
+    if regions and all(map(_has_one_block, regions)):
+        ours.add("single_block")
+    if regions and "RegionKindInterface" in names:
+        # Only the op's C++ says which regions are graphs, so assume that any may be.
+        ours.add("graph_regions")
     if not _has_own_effects(op, traits):
         if "HasRecursiveMemoryEffects" in names:
             ours.add("recursively_pure")
         elif _EFFECTS in names:
             ours.add("pure")
+    named = trait_names.of(traits)
     typed = _with_types(definition, [record for _, record in results], traits)
     from_operands = "same_type" in ours and bool(operands)
     unknown = not from_operands and any(result.type is None for result in typed)
@@ -89,12 +96,9 @@ def define_op(op: Record) -> OpDef:
         definition,
         results=typed,
         traits=frozenset(ours),
+        named_traits=named - implied_traits(ours | named),
         infers_natively=unknown and "InferTypeOpInterface" in names,
     )
-
-
-def _trait_name(trait: Record) -> str:
-    return trait.text("cppInterfaceName") or trait.text("trait").removesuffix("::Trait")
 
 
 def _parts(op: Record, field: str) -> list[tuple[str, Record]]:
@@ -103,7 +107,7 @@ def _parts(op: Record, field: str) -> list[tuple[str, Record]]:
 
 
 def _groups(parts: list[tuple[str, Record]], noun: str) -> tuple[Group, ...]:
-    """A part without a name is called `result`, `results` or `result0`, and so on."""
+    """The groups for `parts`. An unnamed one gets a name like `result` or `result0`."""
     groups = []
     for index, (name, constraint) in enumerate(parts):
         arity = _arity(constraint)
@@ -118,15 +122,35 @@ def _arity(constraint: Record) -> Arity:
     return "optional" if constraint.is_a("Optional") else "single"
 
 
-def _attribute(name: str, record: Record) -> AttributeDef:
+def _keeps_attributes_in_dictionary(op: Record) -> bool:
+    dialect = op.child("opDialect")
+    return bool(
+        dialect and not dialect.flag("usePropertiesForAttributes", default=True)
+    )
+
+
+def _has_one_block(region: Record) -> bool:
+    """Whether a region's constraint allows no more than one block."""
+    predicate = region.child("predicate")
+    match cpp.parse(predicate.text("predExpr") if predicate else ""):
+        case ast.Call(ast.Name("hasNItems" | "hasNItemsOrLess"), [_, ast.Constant(1)]):
+            return True
+    return False
+
+
+def _attribute(name: str, record: Record, in_dictionary: bool) -> AttributeDef:
     optional = record.number("isOptional") or record.text("defaultValue")
-    return AttributeDef(name, bool(optional), default_of(record))
+    is_property = record.is_a("Property") or not in_dictionary
+    enum, is_list = held_by(record)
+    return AttributeDef(
+        name, bool(optional), default_of(record), is_property, enum, is_list
+    )
 
 
 def _has_own_effects(op: Record, traits: list[Record]) -> bool:
-    """Whether the op lists a memory effect, or leaves it to C++ to say."""
+    """Whether the op lists a memory effect, or computes its effects in C++."""
     for trait in traits:
-        if _trait_name(trait) == _EFFECTS and (
+        if cpp_name(trait) == _EFFECTS and (
             trait.is_a("OpInterface") or trait.children("effects")
         ):
             return True
@@ -142,7 +166,8 @@ def _with_types(
 ) -> tuple[Group, ...]:
     """The results of `op`, each with the way to work out its type, if there is one."""
     arities = {group.name: group.arity for group in (*op.operands, *op.results)}
-    # A type that is known, as an expression over the names of the op's arguments.
+    # For each part whose type is known, that type as an expression over the names of the
+    # op's arguments.
     known = {g.name: f"type_of({g.name})" for g in op.operands if g.arity != "optional"}
     known |= {a.name: f"type_of({a.name})" for a in op.attributes if not a.optional}
     built: dict[str, Type] = {}
@@ -167,7 +192,11 @@ def _with_types(
 
 
 def _links(trait: Record) -> Iterator[tuple[str, str, str]]:
-    """A source, a target, and a template that makes the one's type into the other's."""
+    """The ways in which `trait` derives one part's type from another's.
+
+    Each is a source part, a target part, and a template that gives the target's type when
+    it is filled with the source's.
+    """
     if trait.is_a("AllTypesMatch"):
         names = trait.strings("values")
         yield from ((a, b, "{}") for a in names for b in names if a != b)
@@ -200,7 +229,7 @@ def _template(node: ast.expr | None) -> str | None:
 
 @cache
 def _derived(text: str | None) -> str | tree.Expr | None:
-    """A name, where the type is simply that part's, or else the parsed expression."""
+    """A part's name if `text` is just that part's type, or else `text` parsed."""
     if text is None:
         return None
     name = text.removeprefix("type_of(").removesuffix(")")

@@ -1,7 +1,8 @@
 """From the C++ predicate of an ODS constraint to a condition in the rule language.
 
-A condition always applies: C++ may cast what it has not tested, so each use of a
-partial function brings the guards that it needs, which are joined to its test with `and`.
+A condition must be defined for every type or attribute, but the C++ may cast a value that
+it has not tested. So each use of a partial function, such as the rank of a type, carries
+the guards that make it safe, and they are joined to its test with `and`.
 """
 
 from __future__ import annotations
@@ -14,7 +15,7 @@ from dataclasses import dataclass, replace
 from functools import reduce
 from operator import or_
 
-from regraft.dsl.opdefs.ods import cpp
+from regraft.dsl.opdefs.ods import cpp, dialect_types
 from regraft.dsl.opdefs.ods.literals import buildable_type, constant_of, sole_type
 from regraft.dsl.opdefs.ods.records import Record
 
@@ -44,10 +45,6 @@ _CLASSES: dict[str, tuple[str, ...]] = {
     "VectorType": ("is_vector({0})",),
     "FixedVectorType": ("is_vector({0})", "not is_scalable({0})"),
     "ScalableVectorType": ("is_scalable({0})",),
-    # LLVMOps.td names these classes without including their definitions.
-    "LLVM::LLVMPointerType": (_kind("llvm.ptr"),),
-    "LLVM::LLVMStructType": (_kind("llvm.struct"),),
-    "LLVM::LLVMFunctionType": (_kind("llvm.func"),),
     "Attribute": (),
     "TypedAttr": ("has_type({0})",),
     "IntegerAttr": (_kind("integer"),),
@@ -68,6 +65,8 @@ _CLASSES: dict[str, tuple[str, ...]] = {
         f"({_DENSE} or {_kind('sparse')} or {_kind('dense_resource')})",
         "has_type({0})",
     ),
+    "SparseElementsAttr": (_kind("sparse"),),
+    "DenseResourceElementsAttr": (_kind("dense_resource"),),
     "DenseElementsAttr": (_DENSE,),
     "DenseFPElementsAttr": (_DENSE, f"is_float({_ELEMENT})"),
     "DenseIntElementsAttr": (
@@ -87,7 +86,8 @@ _CLASSES: dict[str, tuple[str, ...]] = {
 _INTEGER, _SIGNLESS = "is_integer({0})", "is_signless({0})"
 _INDEX, _FLOAT = "is_index({0})", "is_float({0})"
 
-# Methods of a type that take no argument and give a bool: any of these tests will do.
+# Methods of a type that take no argument and give a bool. A method is true if any of its
+# tests holds.
 _TYPE_TESTS = {
     "isIndex": (_INDEX,),
     "isFloat": (_FLOAT,),
@@ -116,8 +116,8 @@ _WIDTH_TESTS = {
     "isUnsignedInteger": '{0} == type<"ui{1}">',
 }
 
-# Other methods without arguments, by the sort of their receiver: the sort of the
-# result, its text, and then its guards.
+# Other methods without arguments, keyed by the sort of their receiver and their name.
+# Each entry is the sort of the result, the result's text, and then its guards.
 _METHODS: dict[tuple[str, str], tuple[str, ...]] = {
     ("Type", "getRank"): ("Int", "rank({0})", "has_rank({0})"),
     ("Type", "getShape"): ("Ints", "shape({0})", "has_rank({0})"),
@@ -127,6 +127,14 @@ _METHODS: dict[tuple[str, str], tuple[str, ...]] = {
         "Type",
         "element_type({0})",
         "(is_shaped({0}) or is_complex({0}))",
+    ),
+    ("Type", "allDimsScalable"): (
+        "Bool",
+        (
+            'starts_with(text({0}), "vector<"'
+            ' + joined(["[" + text(size) + "]x" for size in shape({0})], ""))'
+        ),
+        "is_vector({0})",
     ),
     ("IntegerAttr", "getInt"): ("Int", "signed({0})"),
     ("IntegerAttr", "getValue"): ("APInt", "{0}"),
@@ -152,14 +160,16 @@ _COMPARISONS: dict[type[ast.cmpop], str] = {
 
 
 class _UntranslatableError(Exception):
-    """The C++ is beyond this module, so the constraint stays a native."""
+    """This module cannot translate the C++, so the constraint stays a native."""
 
 
 @dataclass(frozen=True)
 class _Term:
-    """An expression, which applies where its guards hold.
+    """An expression in the rule language, which is defined where its guards hold.
 
-    The sort of an attribute is the C++ class that it was last cast to.
+    The sort of an attribute, or of a dialect's type, is the C++ class that it was last
+    cast to. That keeps a dialect type's own `getRank` or `getElementType` from being
+    mistaken for the tensor method of that name.
     """
 
     sort: str
@@ -172,7 +182,7 @@ class _Term:
 
 
 def condition_of(constraint: Record) -> str | None:
-    """The meaning of a type or attribute constraint over `self`, if it can be said."""
+    """A type or attribute constraint as a condition on `self`, if it translates."""
     if constraint.is_a("ConstantAttr"):
         value = constant_of(constraint)
         return None if value is None else f"self == attr<{json.dumps(str(value))}>"
@@ -239,6 +249,7 @@ def _conjunction(tests: Iterable[str]) -> str:
 
 
 def _disjunction(choices: list[str]) -> str:
+    choices = list(dict.fromkeys(choices))
     return choices[0] if len(choices) == 1 else f"({' or '.join(choices)})"
 
 
@@ -253,12 +264,13 @@ class _Scope:
         return replace(self, variables={**self.variables, name: term})
 
     def tests(self, node: ast.expr | None) -> list[str]:
-        """Conditions that, taken in order, all hold just when `node` does."""
+        """Conditions to test in order, which all hold exactly when `node` is true."""
         match node:
             case ast.Constant(bool(value)):
                 return [] if value else ["false"]
             case ast.Name(name) if self.term(node).sort in ("Type", "Attribute"):
-                # C++ asks whether it is null, and ours never are.
+                # The C++ tests for null here, and our types and attributes are never
+                # null.
                 return list(self.variables[name].guards)
             case ast.BoolOp(ast.And(), operands):
                 return [test for operand in operands for test in self.tests(operand)]
@@ -301,12 +313,14 @@ class _Scope:
 
     def isa(self, name: str, term: _Term) -> list[str]:
         """The tests for `term` being of the C++ class `name`."""
-        if name.endswith("Type") != (term.sort == "Type"):
+        if name.endswith("Type") != term.sort.endswith("Type"):
             raise _UntranslatableError
         if name in _CLASSES:
             return [test.format(term.text) for test in _CLASSES[name]]
         if text := sole_type(name):
             return [f'{term.text} == type<"{text}">']
+        if kinds := dialect_types.KINDS.get(name):
+            return [_disjunction([_kind(kind).format(term.text) for kind in kinds])]
         if re.fullmatch(r"[\w.$]+", mnemonic := self.mnemonics.get(name, "")):
             return [_kind(mnemonic).format(term.text)]
         raise _UntranslatableError
@@ -338,6 +352,18 @@ class _Scope:
                 left, right = self.term(among, "Ints"), self.term(item, "Int")
                 text = f"contains({left.text}, {right.text})"
                 return _Term("Bool", text, left.guards + right.guards)
+            case ast.Call(
+                ast.Attribute(ast.Name(space), name), [operand]
+            ) if test := dialect_types.FUNCTIONS.get(f"{space}::{name}"):
+                return self.term(operand, "Type").apply("Bool", test)
+            case ast.Compare(
+                ast.Call(ast.Attribute(receiver, method), []),
+                [ast.Eq()],
+                [ast.Constant(int(number))],
+            ) if test := dialect_types.parameter_test(
+                self.term(receiver).sort, method, number
+            ):
+                return self.term(receiver).apply("Bool", test)
             case ast.Compare(first, [operator], [second]):
                 left = self.term(first)
                 right, symbol = (
@@ -362,7 +388,8 @@ class _Scope:
 def _sort_of(class_name: str) -> str:
     if re.fullmatch(r"DenseI\d+ArrayAttr", class_name):
         return "DenseIntArrayAttr"
-    return "Type" if class_name.endswith("Type") else class_name
+    is_builtin = class_name in _CLASSES or sole_type(class_name)
+    return "Type" if is_builtin and class_name.endswith("Type") else class_name
 
 
 def _call(receiver: _Term, method: str, arguments: list[object]) -> _Term | None:

@@ -17,10 +17,15 @@ from regraft.runtime.support.diagnostics import Place
 
 @dataclass(frozen=True, eq=False)
 class Records:
-    """All records of one run, and the files that they came from."""
+    """All records of one run, and the files that they came from.
+
+    `absent` lists the paths where an include was looked for and not found. A new file at
+    one of them would change the records.
+    """
 
     dump: dict[str, Any]
     files: tuple[str, ...]
+    absent: tuple[str, ...] = ()
 
     def of_class(self, name: str) -> list[Record]:
         return [Record(self, found) for found in self.dump["!instanceof"].get(name, ())]
@@ -36,7 +41,7 @@ class Records:
 
     @cached_property
     def paths(self) -> dict[str, str]:
-        """From a file's base name, which is all that a record has, to its path."""
+        """The path of each file by its base name, since records give only base names."""
         return {os.path.basename(path): path for path in reversed(self.files)}
 
 
@@ -69,6 +74,10 @@ class Record:
     def number(self, field: str) -> int:
         value = self._field(field)
         return value if isinstance(value, int) else 0
+
+    def flag(self, field: str, *, default: bool) -> bool:
+        value = self._field(field)
+        return bool(value) if isinstance(value, int) else default
 
     def strings(self, field: str) -> list[str]:
         return [item for item in self._list(field) if isinstance(item, str)]

@@ -1,4 +1,4 @@
-"""Finding `llvm-tblgen`, running it, and keeping what it prints."""
+"""Finding `llvm-tblgen`, running it, and caching what it prints."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ _ADVICE = (
     f"install LLVM {_VERSION} (llvm-{_VERSION} on Debian and Ubuntu), or name its "
     "llvm-tblgen with --tblgen or REGRAFT_TBLGEN"
 )
-_INCLUDE = re.compile(r'\binclude\s*"([^"\n]*)"')
+_INCLUDE = re.compile(r'\binclude(?:\s|//.*|/\*(?:[^*]|\*(?!/))*+\*/)*+"([^"\n]*)"')
 _MESSAGE = re.compile(r"(.+?):(\d+):(\d+): (?:error|note): (.*)")
 _MAX_NOTES = 5
 
@@ -38,7 +38,7 @@ def read_records(
     """The records of the file at `path`, from the cache if no file has changed."""
     program = find_tblgen(tblgen, include_dirs, place)
     folders = [*include_dirs, os.path.dirname(path) or os.curdir]
-    contents = _contents(path, folders, place)
+    contents, absent = _contents(path, folders, place)
     status = os.stat(program)
     key = cache.digest(
         f"{os.path.realpath(program)} {status.st_size} {status.st_mtime_ns}",
@@ -52,10 +52,11 @@ def read_records(
         dump = None
     if not isinstance(dump, dict) or "!instanceof" not in dump:
         raise RegraftError.at(place, f"'{program}' printed no records; {_ADVICE}")
-    # A file that was saved during the run may not be the one that the key stands for.
-    if not kept and contents == _contents(path, folders, place):
+    # Do not cache the output if a file was saved during the run, since the cache key
+    # would describe the old text.
+    if not kept and contents == _contents(path, folders, place)[0]:
         cache.store("tblgen", key, output)
-    return Records(dump, tuple(contents))
+    return Records(dump, tuple(contents), absent)
 
 
 def find_tblgen(named: str | None, include_dirs: Sequence[str], place: Place) -> str:
@@ -74,13 +75,18 @@ def find_tblgen(named: str | None, include_dirs: Sequence[str], place: Place) ->
     raise RegraftError.at(place, f"a .td file needs llvm-tblgen; {_ADVICE}")
 
 
-def _contents(path: str, folders: Sequence[str], place: Place) -> dict[str, bytes]:
+def _contents(
+    path: str, folders: Sequence[str], place: Place
+) -> tuple[dict[str, bytes], tuple[str, ...]]:
     """The file at `path` and all that it may include, as llvm-tblgen would find them.
 
-    Looking for them afresh, unlike keeping the tool's own list, notices a new file that
-    hides one further along the search path.
+    We search for the includes each time instead of caching the tool's own list, so that
+    we notice a new file that hides one further along the search path. The second result
+    lists the paths that were tried and not found, so that the cache of compiled rules can
+    notice such a file too.
     """
     contents: dict[str, bytes] = {}
+    absent: list[str] = []
     included: set[str] = set()
     pending = [path]
     while pending:
@@ -93,10 +99,12 @@ def _contents(path: str, folders: Sequence[str], place: Place) -> dict[str, byte
         for name in _INCLUDE.findall(os.fsdecode(contents[file])):
             if name not in included:
                 included.add(name)
-                paths = (os.path.join(folder, name) for folder in ("", *folders))
-                if found := next(filter(os.path.isfile, paths), None):
-                    pending.append(found)
-    return contents
+                for folder in ("", *folders):
+                    if os.path.isfile(candidate := os.path.join(folder, name)):
+                        pending.append(candidate)
+                        break
+                    absent.append(candidate)
+    return contents, tuple(absent)
 
 
 def _run(command: Sequence[str], place: Place) -> subprocess.CompletedProcess[bytes]:

@@ -45,6 +45,8 @@ class Constraint(Node):
     type: Expr | None = None
     ops: tuple[Name, ...] = ()
     element: Constraint | None = None
+    # The element of a list may be a tuple, as in `List<(Value, Int)>`. Its name is empty.
+    parts: tuple[Constraint, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -63,6 +65,16 @@ class Scalar(Node):
 
 
 @dataclass(frozen=True)
+class Case(Node):
+    """`case<slt>`, `case<nsw | nuw>` or `case<arith.CmpIPredicate.slt>`.
+
+    A name that is written in quotes keeps them.
+    """
+
+    names: tuple[Name, ...]
+
+
+@dataclass(frozen=True)
 class MlirLiteral(Node):
     """`attr<"...">` or `type<"...">`, with the string's escapes resolved."""
 
@@ -72,11 +84,14 @@ class MlirLiteral(Node):
 
 @dataclass(frozen=True)
 class AttributeEntry(Node):
-    """`name`, `name = value`, `name? = value` or `not name`."""
+    """`name`, `name = value`, `name? = value`, `not name` or `..value`.
+
+    The name of the last, which spreads a dictionary, is the two dots.
+    """
 
     name: Name
     value: Expr | None = None
-    mode: Literal["present", "optional", "absent"] = "present"
+    mode: Literal["present", "optional", "absent", "spread"] = "present"
 
 
 @dataclass(frozen=True)
@@ -126,7 +141,10 @@ class Slice(Node):
 
 @dataclass(frozen=True)
 class TupleExpr(Node):
-    """Anything in parentheses: `()`, `(a)`, `(first = a, b)`. One label an element."""
+    """Anything in parentheses: `()`, `(a)`, `(first = a, b)`.
+
+    `labels` has one entry for each element, whether or not it is labelled.
+    """
 
     elements: tuple[Expr, ...]
     labels: tuple[Name | None, ...]
@@ -138,13 +156,27 @@ class ListExpr(Node):
 
 
 @dataclass(frozen=True)
-class Comprehension(Node):
-    """`[element for variable in items if condition]`."""
+class Unpack(Node):
+    """`(a, b)` where names are given to the parts of a tuple."""
 
-    element: Expr
-    variable: Name
+    parts: tuple[Name | Unpack, ...]
+
+
+@dataclass(frozen=True)
+class ForClause(Node):
+    """`for target in items if condition`, in a comprehension."""
+
+    target: Name | Unpack
     items: Expr
     condition: Expr | None = None
+
+
+@dataclass(frozen=True)
+class Comprehension(Node):
+    """`[element for x in xs for y in ys]`. The last clause is the innermost loop."""
+
+    element: Expr
+    clauses: tuple[ForClause, ...]
 
 
 @dataclass(frozen=True)
@@ -189,9 +221,69 @@ class Conditional(Node):
 
 @dataclass(frozen=True)
 class Let(Node):
+    """`let name: constraints = value;`, or if it is `mutable`, `var ...`."""
+
     name: Name
     constraints: tuple[Constraint | Helper, ...]
     value: Expr | None
+    mutable: bool = False
+
+
+@dataclass(frozen=True)
+class LetParts(Node):
+    """`let (a, b) = value;`"""
+
+    target: Unpack
+    value: Expr
+
+
+@dataclass(frozen=True)
+class Assign(Node):
+    """`target = value;`"""
+
+    target: Name
+    value: Expr
+
+
+@dataclass(frozen=True)
+class If(Node):
+    condition: Expr
+    then: Body
+    otherwise: Body | If | None = None
+
+
+@dataclass(frozen=True)
+class For(Node):
+    """`for target in items if condition { body }`"""
+
+    target: Name | Unpack
+    items: Expr
+    body: Body
+    condition: Expr | None = None
+
+
+@dataclass(frozen=True)
+class At(Node):
+    """`before op { ... }`, `after op`, `at start of block` or `at end of block`."""
+
+    place: Literal["before", "after", "start", "end"]
+    anchor: Expr
+    body: Body
+
+
+@dataclass(frozen=True)
+class Label(Node):
+    """`^name(parameters):`, which starts a block of a new region."""
+
+    name: Name | None
+    parameters: tuple[Parameter, ...]
+
+
+@dataclass(frozen=True)
+class NewRegion(Node):
+    """`{ ... }` among the regions of a built op."""
+
+    items: tuple[Label | Statement, ...]
 
 
 @dataclass(frozen=True)
@@ -234,10 +326,15 @@ class Erase(Node):
 
 @dataclass(frozen=True)
 class Replace(Node):
-    """`replace target with value;`. Several values arrive as one `TupleExpr`."""
+    """`replace target with value;`. Several values arrive as one `TupleExpr`.
+
+    `except exceptions` or `where condition` may follow, to pick among a value's users.
+    """
 
     target: Expr
     value: Expr
+    exceptions: Expr | None = None
+    condition: Expr | None = None
 
 
 @dataclass(frozen=True)
@@ -281,10 +378,10 @@ class Move(Node):
 
 @dataclass(frozen=True)
 class Inline(Node):
-    """`inline region before anchor;`, or `... before anchor with arguments;`"""
+    """`inline region before anchor with arguments`, as a statement or an expression."""
 
     region: Expr
-    anchor: Expr
+    anchor: Expr | None
     arguments: Expr | None = None
 
 
@@ -308,13 +405,22 @@ class Parameter(Node):
     """`name: constraint`. A result may have no name."""
 
     name: Name | None
-    constraint: Constraint | Helper
+    constraint: Constraint | Helper | HelperType
     consumes: bool = False
 
 
 @dataclass(frozen=True)
+class HelperType(Node):
+    """`Rewrite(Value) -> Op`, for a parameter that takes a helper."""
+
+    kind: Literal["Constraint", "Rewrite", "Function"]
+    parameters: tuple[Parameter, ...]
+    results: tuple[Parameter, ...] | None
+
+
+@dataclass(frozen=True)
 class Helper(Node):
-    """A callable. `results` is None without `->`; `body` is None for a bare native.
+    """A callable. `results` is None without `->`. `body` is None for a bodiless native.
 
     A `Materializer` is named after its dialect, and a `materialize` rule is named
     `source` or `target`.
@@ -372,6 +478,7 @@ Expr = (
     | Declare
     | Scalar
     | MlirLiteral
+    | Case
     | OpExpr
     | Call
     | Member
@@ -387,9 +494,16 @@ Expr = (
     | Conditional
     | Helper
     | Find
+    | Inline
+    | NewRegion
 )
 Statement = (
     Let
+    | LetParts
+    | Assign
+    | If
+    | For
+    | At
     | Evaluate
     | Where
     | Is
@@ -423,3 +537,7 @@ def walk(node: Node) -> Iterator[Node]:
 
 def names_in(node: Node) -> list[str]:
     return [found.text for found in walk(node) if isinstance(found, Name)]
+
+
+def names_given(target: Name | Unpack) -> list[Name]:
+    return [found for found in walk(target) if isinstance(found, Name)]

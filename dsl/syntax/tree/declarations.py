@@ -51,6 +51,22 @@ class OpDeclaration(Node):
 
 
 @dataclass(frozen=True)
+class Definition(Node):
+    """An `Enum`, `Trait`, `Interface`, `Predicate` or `Dialect` declaration.
+
+    They share one grammar, and the checker refuses the parts that a kind does not have.
+    """
+
+    kind: str
+    name: Name
+    parameters: tuple[Field, ...]
+    cases: tuple[Field, ...]
+    options: tuple[Option, ...]
+    text: Name | None
+    doc: str = ""
+
+
+@dataclass(frozen=True)
 class Include(Node):
     path: str
 
@@ -115,8 +131,16 @@ class Retype(Node):
 
 
 @dataclass(frozen=True)
+class Shaped(Node):
+    """`shaped dialect.name with shape(0), element(1);`"""
+
+    name: Name
+    options: tuple[Option, ...]
+
+
+@dataclass(frozen=True)
 class Transform(Node):
-    """A `TransformOp`. `body` is None for a bare native."""
+    """A `TransformOp`. `body` is None for a native that is only declared."""
 
     name: Name
     parameters: tuple[Parameter, ...]
@@ -128,7 +152,10 @@ class Transform(Node):
 
 @dataclass(frozen=True)
 class Test(Node):
-    """The span of a text has its quotes. In triple quotes there are no escapes."""
+    """A test. The span of each text includes its quotes.
+
+    A text in triple quotes has no escapes.
+    """
 
     name: Name
     options: tuple[Option, ...]
@@ -156,6 +183,7 @@ Declaration = (
     Include
     | ImportDialect
     | OpDeclaration
+    | Definition
     | Helper
     | Rule
     | Table
@@ -164,6 +192,7 @@ Declaration = (
     | Legality
     | Conversion
     | Retype
+    | Shaped
     | Transform
     | Test
     | Semantics

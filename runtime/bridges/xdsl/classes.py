@@ -9,7 +9,7 @@ from xdsl import ir as xdsl, irdl
 from xdsl.dialects.builtin import DenseArrayBase, i32
 
 from regraft.runtime.bridges.xdsl.terms import Refused, Terms
-from regraft.runtime.ir.core import Operation
+from regraft.runtime.ir import Operation
 
 Named: TypeAlias = dict[str, xdsl.Attribute]
 
@@ -23,7 +23,7 @@ _SEGMENTS = {
 
 
 class OpClass:
-    """One of xDSL's op classes. One without an IRDL definition takes what it is given."""
+    """Wraps an xDSL op class. A class with no IRDL definition accepts any attributes."""
 
     def __init__(self, cls: type[xdsl.Operation]) -> None:
         self.create = cls.create
@@ -44,7 +44,8 @@ class OpClass:
                 if isinstance(option, irdl.AttrSizedSegments):
                     groups = getattr(definition, _SEGMENTS[option.attribute_name])
                     self._segments[option.attribute_name] = [g for _, g in groups]
-        # By the `id`s of the mappings, which the ops of one rule share.
+        # Keyed by the `id`s of an op's attribute and property mappings, which all the
+        # ops that one rule builds share.
         self._arranged: dict[tuple[int, int], tuple[Named, Named]] = {}
 
     def arrange_new(self, op: Operation, terms: Terms) -> tuple[Named, Named]:
@@ -55,7 +56,10 @@ class OpClass:
         return self._arranged[key]
 
     def arrange(self, op: Operation, terms: Terms, kept: Named) -> tuple[Named, Named]:
-        """The attributes and properties for `op`. Those in `kept` need not cross."""
+        """The xDSL attributes and properties for `op`.
+
+        `kept` has xDSL's objects for the unchanged ones, which need no translation.
+        """
         named: Named = {}
         for ours in (op.attributes, op.properties):
             for name, value in ours.items():

@@ -1,6 +1,7 @@
-"""Locations between xDSL and here. None crosses until a message or a built op needs it.
+"""Translates locations to and from xDSL, only when a message or a built op needs one.
 
-An op's location here is its number among the `owners`, as an offset in `Origins`.
+In our copy of an xDSL module, the location of an op or a block argument is an `Offset`
+into `Origins`. That offset is the index of its xDSL original in `Origins.owners`.
 """
 
 from __future__ import annotations
@@ -36,11 +37,15 @@ class Origins(Source):
         self.offset = offsets_in(self)
         self._module = module
         self._terms = terms
-        # By the `id` of a fusion, which the op that has it keeps alive.
+        # The members of each fused location, keyed by its `id`. The op that has the
+        # location keeps it alive, so the `id` is not reused.
         self._members: dict[int, dict[xdsl.Attribute, None]] = {}
 
     def place(self, offset: int, length: int = 1) -> Place:
-        """What the owner's location names, or else its place in the printed module."""
+        """The place that the location of `owners[offset]` names.
+
+        If it names none, the owner's place in the module as xDSL prints it.
+        """
         owner = self.owners[offset]
         if place := place_of(self._terms.attribute(owner.location)):
             return place
@@ -62,7 +67,8 @@ class Origins(Source):
     def back(self, location: Location) -> builtin.LocationAttr:
         """xDSL's form of a location. A fusion leaves out repeated and unknown ones."""
         owners = self.owners
-        # Mostly it is a few of the module's ops, to which xDSL's parser gives none.
+        # Usually the location fuses those of a few of the module's ops, and these are
+        # all unknown, since xDSL's parser records none.
         for part in location if type(location) is tuple else (location,):
             if type(part) is not self.offset or owners[part].location is not _UNKNOWN:
                 return self._fuse(location)

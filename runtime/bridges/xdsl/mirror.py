@@ -1,4 +1,4 @@
-"""The way in: a copy of an xDSL module in our IR, which remembers how it began."""
+"""Copies an xDSL module into our IR, and remembers its first state for `update`."""
 
 from __future__ import annotations
 
@@ -13,15 +13,16 @@ from xdsl.dialects.builtin import UnregisteredOp
 
 from regraft.runtime.bridges.xdsl.locations import Origins
 from regraft.runtime.bridges.xdsl.terms import Terms
-from regraft.runtime.ir.attributes import Attribute
-from regraft.runtime.ir.core import (
+from regraft.runtime.ir import (
     NO_ATTRIBUTES,
     SEVERAL,
     Block,
     Operation,
     Region,
     Value,
+    bare_op,
 )
+from regraft.runtime.ir.attributes import Attribute
 from regraft.runtime.ir.locations import Location
 
 NAME_KEY: Final = "op_name__"
@@ -36,8 +37,6 @@ _TheirNamed: TypeAlias = dict[str, xdsl.Attribute]
 _Kind: TypeAlias = tuple[_TheirNamed, _TheirNamed, str, Named, Named]
 """An original's properties and attributes; its copy's name, attributes and properties."""
 
-_allocate = object.__new__
-
 
 class Mirror:
     """`root` is the copy of `module`, which is only read."""
@@ -51,7 +50,7 @@ class Mirror:
         self.values: dict[Value, xdsl.SSAValue] = {}
         self.successors: dict[Operation, tuple[Block, ...]] = {}
         self._offset = self.origins.offset
-        # That of the latest op of each class, which the next one mostly shares.
+        # The `_Kind` of the latest op of each class, which the next one usually shares.
         self._kinds: dict[type[xdsl.Operation], _Kind] = {}
         # By the `id` of the original, since xDSL's hash is a Python call.
         self._copies: dict[int, Value] = {}
@@ -81,21 +80,20 @@ class Mirror:
         for op in chain(live, self.ops):
             op.results = ()
             op.operands.clear()
-            op.parent = op.prev = op.next = op.seed_of = None
+            op.parent = op.prev = op.next = op.worklist = None
         for _, arguments, _ in self.blocks.values():
             for argument in arguments:
                 argument.uses.clear()
         self.origins.owners.clear()
 
     def _fill(self, block: Block, originals: list[xdsl.Operation]) -> None:
-        """Copy ops into a block. The constructors are inline, as this runs for each."""
+        """Copy ops into a block. Every op of the module passes through this loop."""
         copies, values, states, kinds = self._copies, self.values, self.ops, self._kinds
         type_of, owners, offset = self.terms.type, self.origins.owners, self._offset
         previous = None
         start = len(owners)
         owners += originals
         for number, theirs in enumerate(originals, start):
-            op = _allocate(Operation)
             kind = kinds.get(type(theirs))
             try:
                 if (
@@ -106,19 +104,13 @@ class Mirror:
                     kind = None
             except Exception:  # An attribute may hold what cannot be compared.
                 kind = None
-            _, _, op.name, named, properties = kind or self._kind(theirs)
-            op.attributes = named
-            op.properties = properties
-            op.location = offset(number)
+            _, _, name, named, properties = kind or self._kind(theirs)
+            operands: list[Value] = []
+            op = bare_op(name, operands, named, properties, offset(number))
             op.parent = block
             op.prev = previous
-            op.next = op.seed_of = None
-            op.order = 0
-            op.erased = False
-            op.successors = ()
-            op.regions = self._regions(op, theirs) if theirs.regions else ()
-            operands: list[Value] = []
-            op.operands = operands
+            if theirs.regions:
+                op.regions = self._regions(op, theirs)
             for operand in theirs.operands:
                 value = copies.get(id(operand))
                 if value is None:
@@ -131,11 +123,8 @@ class Mirror:
                 operands.append(value)
             results: list[Value] = []
             for result in theirs.results:
-                value = copies[id(result)] = _allocate(Value)
-                value.type = type_of(result.type)
-                value.op = op
-                value.index = result.index
-                value.uses = {}
+                value = Value(type_of(result.type), op, result.index)
+                copies[id(result)] = value
                 values[value] = result
                 results.append(value)
             op.results = tuple(results)
@@ -153,7 +142,9 @@ class Mirror:
             name = op.op_name.data
             attributes = {k: v for k, v in attributes.items() if k != NAME_KEY}
         ours = self._named(attributes), self._named(op.properties)
-        kind = self._kinds[type(op)] = op.properties, op.attributes, intern(name), *ours
+        kind = op.properties, op.attributes, intern(name), *ours
+        if not self.terms.has_nan:
+            self._kinds[type(op)] = kind
         return kind
 
     def _named(self, theirs: _TheirNamed) -> Named:
@@ -192,5 +183,7 @@ class Mirror:
             self.successors[op] = op.successors
 
     def _used(self, theirs: xdsl.SSAValue) -> Value:
-        """The copy of an operand. One from outside is the argument of a block apart."""
+        """The copy of an operand. A value from outside becomes a detached block's
+        argument.
+        """
         return self._copies.get(id(theirs)) or self._argument(Block(), theirs)

@@ -6,23 +6,27 @@ exception. So each call into xDSL catches them all, and reports a located refusa
 
 from __future__ import annotations
 
-import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from io import StringIO
 
 from xdsl.context import Context
-from xdsl.dialect_interfaces.op_asm import OpAsmDialectInterface
 from xdsl.dialects import builtin
-from xdsl.ir import Attribute, Dialect, Operation
-from xdsl.printer import Printer
+from xdsl.ir import Attribute, Block, Operation
+from xdsl.traits import HasParent
 from xdsl.universe import Universe
 from xdsl.utils.exceptions import ParseError
 
-from regraft.runtime.bridges.xdsl.parser import Utf8Parser
+from regraft.runtime.bridges.request import Invalid
+from regraft.runtime.bridges.xdsl import trust
+from regraft.runtime.bridges.xdsl.context import WaryContext
+from regraft.runtime.bridges.xdsl.op_parser import OpParser
+from regraft.runtime.bridges.xdsl.printer import ExactPrinter
 from regraft.runtime.bridges.xdsl.terms import reason
-from regraft.runtime.support.diagnostics import Place, RegraftError, Source, note
+from regraft.runtime.support.diagnostics import Place, RegraftError, Source
 
-_RESULTS_AND_NAME = re.compile(r"(?:%[^=]*=\s*)?([\w.$]*)")
+# How many times we print a module, with more of its ops in generic form each time,
+# before we give up and print all of them in generic form.
+_ATTEMPTS = 3
 
 
 class Xdsl:
@@ -34,85 +38,67 @@ class Xdsl:
         self._dialects = Universe.get_multiverse().all_dialects
 
     def to_generic(self, source: Source) -> str:
-        context = self._context()
+        context = WaryContext(self._dialects)
         module = _parse(context, source)
         _verify(module, source)
-        return _print(context, module, set(module.walk()), locations=True)
+        return _print(context, module, set(module.walk()), locations=True)[0]
 
     def to_custom(self, text: str, locations: bool) -> str:
-        context, source = self._context(), Source(text, "<result>")
+        context, source = WaryContext(self._dialects), Source(text, "<result>")
         module = _parse(context, source)
         _verify(module, source)
-        custom = _print(context, module, (), locations)
-        if damaged := self._damaged(module, custom):
-            return _print(context, module, damaged, locations)
-        return custom
+        ops = set(module.walk())
+        generic = {
+            op
+            for op in ops
+            if not (trust.is_printable(op) and context.knows_all_of(op))
+        }
+        for _ in range(_ATTEMPTS):
+            text, printed = _print(context, module, generic, locations)
+            # If a damaged op was not printed at all, such as an implicit terminator,
+            # its parent has to be in generic form.
+            culprits = {
+                op if op in printed else op.parent_op() or op
+                for op in self._damaged(module, text)
+            }
+            if culprits <= generic:
+                return text
+            generic |= culprits
+        return _print(context, module, ops, locations)[0]
 
     def _damaged(self, module: builtin.ModuleOp, custom: str) -> set[Operation]:
-        """The ops that `custom` does not hold whole.
+        """The ops that lose something when `custom`, the module's text, is read back.
 
         Some of xDSL's printers leave out attributes, such as one that a rule has set.
         Those ops have to stay in generic form.
         """
         ops = list(module.walk())
         try:
-            again = list(_parse(self._context(), Source(custom)).walk())
+            again = list(_parse(WaryContext(self._dialects), Source(custom)).walk())
         except RegraftError:
             return set(ops)
         if [op.name for op in ops] != [op.name for op in again]:
             return set(ops)
-        return {op for op, twin in zip(ops, again, strict=True) if _lost(op, twin)}
-
-    def _context(self) -> Context:
-        context = Context(allow_unregistered=True)
-        for name, load in self._dialects.items():
-            if name != "builtin":
-                context.register_dialect(name, load)
-        # xDSL's own instance keeps resources for the life of the process, and would
-        # rename each one that it reads a second time.
-        ops, attributes = builtin.Builtin.operations, builtin.Builtin.attributes
-        context.load_dialect(
-            Dialect("builtin", list(ops), list(attributes), [OpAsmDialectInterface()])
-        )
-        return context
-
-
-class _LocatingParser(Utf8Parser):
-    """Gives each op that states no location its place in the text."""
-
-    def __init__(self, context: Context, source: Source) -> None:
-        super().__init__(context, source.text, source.name)
-        self.source = source
-
-    def parse_operation(self) -> Operation:
-        head = _RESULTS_AND_NAME.match(self.source.text, self.pos)
-        assert head is not None  # All of the pattern is optional.
-        try:
-            op = super().parse_operation()
-        except ParseError as error:
-            # xDSL's message for an unknown op names a placeholder.
-            if error.msg.startswith(f"Operation {builtin.UnregisteredOp.name} "):
-                self.raise_error(f"it does not know the op '{head[1]}'", *head.span(1))
-            raise
-        if isinstance(op.location, builtin.UnknownLoc):
-            place = self.source.place(head.start(1))
-            op.location = builtin.FileLineColLoc(
-                builtin.StringAttr(place.file.encode(errors="replace").decode()),
-                builtin.IntAttr(place.line),
-                builtin.IntAttr(place.column),
+        return {
+            op
+            for op, twin, links, twin_links in zip(
+                ops, again, _links(ops), _links(again), strict=True
             )
-        return op
+            if links != twin_links or _lost(op, twin)
+        }
 
 
-class _MixedPrinter(Printer):
+class _MixedPrinter(ExactPrinter):
     """Prints `generic_ops` in generic form and the others in custom syntax."""
 
     generic_ops: Collection[Operation] = ()
     current: Operation | None = None
+    printed: set[Operation]
 
     def print_op(self, op: Operation) -> None:
         outer = self.print_generic_format
         self.print_generic_format, self.current = op in self.generic_ops, op
+        self.printed.add(op)
         super().print_op(op)
         self.print_generic_format = outer
 
@@ -120,7 +106,7 @@ class _MixedPrinter(Printer):
 def _parse(context: Context, source: Source) -> builtin.ModuleOp:
     parser = None
     try:
-        parser = _LocatingParser(context, source)
+        parser = OpParser(context, source)
         return parser.parse_module()
     except ParseError as error:
         place = source.place(error.span.start, error.span.len)
@@ -131,17 +117,20 @@ def _parse(context: Context, source: Source) -> builtin.ModuleOp:
 
 
 def _verify(module: builtin.ModuleOp, source: Source) -> None:
-    try:
-        module.verify()
-    except Exception as error:
-        # The exception does not say which op it is about.
-        for op in module.walk(region_first=True):
-            try:
-                op.verify(verify_nested_ops=False)
-            except Exception as cause:
-                place = _place(op) or Place(source.name)
-                raise _refusal("verify", place, reason(cause)) from None
-        raise _refusal("verify", Place(source.name), reason(error)) from None
+    # One op at a time, since an exception does not say which op it is about.
+    for op in module.walk(region_first=True):
+        if isinstance(op.parent_op(), builtin.UnregisteredOp) and op.get_trait(
+            HasParent
+        ):
+            continue  # xDSL cannot tell whether this is the parent that the op asks for.
+        try:
+            op.verify(verify_nested_ops=False)
+            for block in _blocks(op):
+                if not block.ops:
+                    block.verify()
+        except Exception as error:
+            place = _place(op) or Place(source.name)
+            raise _refusal("verify", place, reason(error)) from None
 
 
 def _print(
@@ -149,21 +138,25 @@ def _print(
     module: builtin.ModuleOp,
     generic_ops: Collection[Operation],
     locations: bool,
-) -> str:
+) -> tuple[str, set[Operation]]:
+    """The text, and the ops that it spells out."""
     stream = StringIO()
     printer = _MixedPrinter(stream, print_debuginfo=locations)
-    printer.generic_ops = generic_ops
+    printer.generic_ops, printer.printed = generic_ops, set()
     try:
         printer.print_op(module)
         printer.print_metadata(context.loaded_dialects)
     except Exception as error:
         place = _place(printer.current or module)
         raise _refusal("print", place, reason(error)) from None
-    return stream.getvalue() + "\n"
+    return stream.getvalue() + "\n", printer.printed
 
 
 def _lost(op: Operation, twin: Operation) -> bool:
-    """Whether `twin` lacks something of `op`. It may have gained default values."""
+    """Whether `twin`, which is `op` as read back, has lost anything.
+
+    It may have gained default values.
+    """
     kept = {**twin.attributes, **twin.properties}
     named = {**op.attributes, **op.properties}
     return (
@@ -171,6 +164,24 @@ def _lost(op: Operation, twin: Operation) -> bool:
         or op.operand_types != twin.operand_types
         or any(kept.get(name) != value for name, value in named.items())
     )
+
+
+def _blocks(op: Operation) -> list[Block]:
+    return [block for region in op.regions for block in region.blocks]
+
+
+def _links(ops: list[Operation]) -> Iterator[object]:
+    """Each op's operands, successors and blocks, in a form that is equal for a copy."""
+    numbers: dict[object, int] = {}
+    for op in ops:
+        blocks = _blocks(op)
+        for thing in (*op.results, *blocks, *(a for b in blocks for a in b.args)):
+            numbers[thing] = len(numbers)
+    for op in ops:
+        yield (
+            [numbers.get(thing) for thing in (op.parent, *op.operands, *op.successors)],
+            [[block.arg_types for block in region.blocks] for region in op.regions],
+        )
 
 
 def _place(op: Operation) -> Place | None:
@@ -186,5 +197,5 @@ def _place(op: Operation) -> Place | None:
 
 
 def _refusal(verb: str, place: Place | None, why: str) -> RegraftError:
-    hint = note("if this is valid MLIR, pass --mlir-opt PROGRAM to use that instead")
-    return RegraftError.at(place, f"xDSL cannot {verb} this: {why}", hint)
+    kind = Invalid if verb == "verify" else RegraftError
+    return kind.at(place, f"xDSL cannot {verb} this: {why}")

@@ -1,7 +1,11 @@
-"""The way back: making an xDSL module equal to its rewritten mirror, in place.
+"""Edits an xDSL module in place, to make it equal to its rewritten mirror.
 
-Planning compares the mirror with how it began, and makes the new ops and blocks. All
-that can fail happens there. Committing then touches only what differs.
+The mirror is the copy of the module in our IR, and the *twin* of one of its ops, blocks
+or values is the xDSL object that corresponds to it.
+
+There are two stages. Planning compares the mirror with its original state, and makes
+the new ops and blocks. Everything that can fail happens there. Committing then touches
+only what differs.
 """
 
 from __future__ import annotations
@@ -14,7 +18,7 @@ from xdsl import ir as xdsl
 from regraft.runtime.bridges.xdsl.classes import Named, OpClass
 from regraft.runtime.bridges.xdsl.mirror import NAME_KEY, Mirror, OpState
 from regraft.runtime.bridges.xdsl.terms import Refused, reason
-from regraft.runtime.ir.core import Block, Operation, Region, Value
+from regraft.runtime.ir import Block, Operation, Region, Value
 from regraft.runtime.ir.locations import place_of
 from regraft.runtime.support.diagnostics import RegraftError, did_you_mean, note
 
@@ -23,12 +27,16 @@ if TYPE_CHECKING:
 
     _NewArguments = dict[Value, tuple[xdsl.Attribute, LocationAttr]]
 
-# Setting one operand is the cheaper way, but it copies all the others.
+# Up to this many operands are set one by one. That is cheaper than setting all at once,
+# but each assignment copies all the other operands.
 _FEW_OPERANDS = 8
 
 
 def update(mirror: Mirror) -> None:
-    """Carry the edits over, using the mirror up. An error leaves the module alone."""
+    """Apply the mirror's edits to its xDSL module. The mirror cannot be used again.
+
+    An error leaves the module unchanged.
+    """
     plan = _Update(mirror)
     try:
         plan.compare()
@@ -63,7 +71,7 @@ class _Update:
     # Planning.
 
     def compare(self) -> None:
-        """Visit all that is alive. The ops left in the mirror's table are the erased."""
+        """Visit every live op. Any op still in the mirror's table then was erased."""
         root = self._mirror.root
         self._compare_ops(root, self._mirror.ops[root][0].parent)
         while self._pending:
@@ -112,7 +120,7 @@ class _Update:
                     ):
                         self._rename(op, state)
                     elif len(op.operands) != len(operands):
-                        self._rename(op, state)  # For its segment sizes.
+                        self._rename(op, state)  # Its segment sizes may change.
                     if op.operands != operands:
                         self._operands[op] = None
                     if theirs.parent is not block:
@@ -153,7 +161,7 @@ class _Update:
             operands = [*map(values.__getitem__, op.operands)]
             self._operands.pop(op, None)
         except KeyError:
-            operands = []  # One is defined later.
+            operands = []  # An operand is defined later, so all are set afterwards.
             self._operands[op] = None
         try:
             theirs = kind.create(
@@ -174,7 +182,10 @@ class _Update:
         return theirs
 
     def _bind(self, value: Value, theirs: xdsl.SSAValue) -> None:
-        """Give a value its twin. It has one already if an op took over another's result."""
+        """Record `theirs` as the twin of `value`.
+
+        The value has a twin already if a new op reuses a result of the op it replaced.
+        """
         if (former := self._values.get(value)) is not None:
             if former.name_hint is not None:
                 theirs.name_hint = former.name_hint
@@ -203,7 +214,8 @@ class _Update:
 
     def commit(self) -> None:
         stale = [a for plan in self._arguments for a in self._insert_arguments(*plan)]
-        # All leave before any arrives, so that no op is ever put inside itself.
+        # Detach everything that moves before inserting any of it, so that no op is ever
+        # put inside itself.
         emptied = []
         for theirs, _, _, _ in self._mirror.ops.values():
             assert theirs.parent is not None

@@ -1,1 +1,1 @@
-"""Dialect conversion: legality, converted types, casts, and the two drivers' loops."""
+"""Dialect conversion: legality, and the loops of the rollback and one-shot drivers."""

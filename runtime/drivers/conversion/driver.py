@@ -3,17 +3,24 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Literal, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias, cast
 
 from regraft.runtime.drivers.arguments import Rules, as_rule_set, check_choice
 from regraft.runtime.drivers.budget import Budget, Progress
 from regraft.runtime.drivers.conversion.one_shot import OneShotRun
 from regraft.runtime.drivers.conversion.rollback import RollbackRun
-from regraft.runtime.drivers.conversion.run import Folding, Run
+from regraft.runtime.drivers.conversion.run import ConversionRun, Folding
+from regraft.runtime.drivers.foreign import (
+    MlirModule,
+    copy_of,
+    is_foreign,
+    takes_modules,
+)
 from regraft.runtime.drivers.result import Result, by_name
 from regraft.runtime.drivers.scope import reverse_postorder
-from regraft.runtime.ir.core import Block, CloneMap, Operation, Region
-from regraft.runtime.rewrite.casting import CastingRewriter
+from regraft.runtime.ir import Block, CloneMap, Operation, Region
+from regraft.runtime.rewrite.casting import start_conversion
+from regraft.runtime.rewrite.rewriter import Rewriter
 from regraft.runtime.rewrite.undo import Transaction
 from regraft.runtime.support.collector import paused_collector
 
@@ -23,6 +30,14 @@ if TYPE_CHECKING:
 Subject: TypeAlias = Operation | Region | Iterable[Operation]
 
 
+class Expendable(Transaction):
+    """For a caller that drops the IR after an error, and so never rolls back.
+
+    `apply_conversion` then keeps only the edits that its search may still undo.
+    """
+
+
+@takes_modules()
 def apply_conversion(
     target: Subject,
     rules: Rules,
@@ -38,17 +53,18 @@ def apply_conversion(
 
     After an error the IR is as it was, and the listener has heard nothing.
     """
-    rewriter = CastingRewriter(
-        as_rule_set(rules), listener=listener, transaction=transaction
-    )
+    rewriter = Rewriter(as_rule_set(rules), listener=listener, transaction=transaction)
     with paused_collector(), rewriter.transaction():
         run, ops = _start(
             RollbackRun, target, rewriter, mode, fold, max_rewrites, progress
         )
+        assert isinstance(run, RollbackRun)
+        run.forgets = isinstance(transaction, Expendable) and listener is None
         run.convert(ops)
     return _result(run)
 
 
+@takes_modules()
 def apply_one_shot(
     target: Subject,
     rules: Rules,
@@ -64,9 +80,7 @@ def apply_one_shot(
 
     After an error the IR is partly converted.
     """
-    rewriter = CastingRewriter(
-        as_rule_set(rules), listener=listener, transaction=transaction
-    )
+    rewriter = Rewriter(as_rule_set(rules), listener=listener, transaction=transaction)
     with paused_collector():
         run, ops = _start(
             OneShotRun, target, rewriter, mode, fold, max_rewrites, progress
@@ -76,22 +90,24 @@ def apply_one_shot(
 
 
 def analyze_conversion(
-    target: Subject,
+    target: Subject | MlirModule,
     rules: Rules,
     *,
     driver: Literal["conversion", "one-shot"] = "conversion",
     fold: Folding = "before",
     max_rewrites: int | None = None,
     progress: Progress | None = None,
-) -> list[Operation]:
+) -> list[Any]:
     """The ops, of `target` and inside it, that are legal or could be made so.
 
-    It converts a clone, so the IR does not change.
+    It converts a clone, so the IR does not change. For a module of MLIR's bindings, the
+    ops are that package's.
     """
     check_choice("driver", driver, "conversion", "one-shot")
     transaction = Transaction() if driver == "conversion" else None
-    rewriter = CastingRewriter(as_rule_set(rules), transaction=transaction)
-    roots, mapping = _roots(target), CloneMap()
+    rewriter = Rewriter(as_rule_set(rules), transaction=transaction)
+    held = copy_of(target) if is_foreign(target) else None
+    roots, mapping = _roots(held.copy if held else cast(Subject, target)), CloneMap()
     if not roots:
         return []
     with paused_collector():
@@ -112,25 +128,26 @@ def analyze_conversion(
             # Unless the ancestor is isolated, the clone uses values of the original IR.
             for op in clone.walk():
                 op.drop_uses()
-        return [op for op, copy in mapping.ops.items() if copy in legalizable]
+        found = [op for op, copy in mapping.ops.items() if copy in legalizable]
+        return list(map(held.originals().__getitem__, found)) if held else found
 
 
 def _start(
-    kind: type[Run],
+    kind: type[ConversionRun],
     target: Subject,
-    rewriter: CastingRewriter,
+    rewriter: Rewriter,
     mode: str,
     fold: Folding,
     max_rewrites: int | None,
     progress: Progress | None,
-) -> tuple[Run, list[Operation]]:
+) -> tuple[ConversionRun, list[Operation]]:
     """A run, and the ops for it in their order."""
     check_choice("mode", mode, "partial", "full")
     check_choice("fold", fold, "before", "after", "never")
     roots = _roots(target)
     ops = _in_order(roots)
     budget = Budget(len(ops), max_rewrites, progress)
-    run = kind(rewriter, budget, full=mode == "full", fold=fold)
+    run = kind(start_conversion(rewriter), budget, full=mode == "full", fold=fold)
     if len(roots) != 1 or roots[0].parent is not None:
         run.confine()
     elif run.target.rule_for(roots[0].name) is None:
@@ -139,7 +156,7 @@ def _start(
     return run, ops
 
 
-def _result(run: Run) -> Result:
+def _result(run: ConversionRun) -> Result:
     applied = by_name(run.applied())
     return Result(changed=bool(applied), converged=True, applied=applied)
 
@@ -176,7 +193,7 @@ def _blocks_in_order(region: Region) -> list[Block]:
     return list(dict.fromkeys(reverse_postorder(region.first) + region.blocks))
 
 
-def _isolated_ancestor(ops: list[Operation], rewriter: CastingRewriter) -> Operation:
+def _isolated_ancestor(ops: list[Operation], rewriter: Rewriter) -> Operation:
     """The closest isolated op around all of `ops`, or else the outermost one."""
     path = [*ops[0].ancestors()] or [ops[0]]
     heights = {op: height for height, op in enumerate(path)}

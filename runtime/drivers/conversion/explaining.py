@@ -6,23 +6,23 @@ from collections.abc import Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
-from regraft.runtime.drivers.conversion.legality import is_dynamic
 from regraft.runtime.drivers.conversion.reconcile import (
     materializations,
     offer,
     user_of,
 )
-from regraft.runtime.ir.core import Operation, Value
-from regraft.runtime.ir.locations import place_of
+from regraft.runtime.ir import Operation, Value
+from regraft.runtime.ir.locations import callers_of, place_of
 from regraft.runtime.rewrite.faults import note_at
 from regraft.runtime.rewrite.rules import Mismatch, Retype, Rule, Undefined
+from regraft.runtime.rewrite.statuses import is_dynamic
 from regraft.runtime.support.diagnostics import Diagnostic, RegraftError, note
 
 if TYPE_CHECKING:
     from regraft.runtime.drivers.conversion.legality import Target
-    from regraft.runtime.rewrite.casting import CastingRewriter
+    from regraft.runtime.rewrite.casting import Casting
 
-# Of a longer story, only so many notes from each end are told.
+# A long explanation keeps only this many notes from its start and from its end.
 _NOTES_AT_EACH_END = 20
 
 
@@ -31,6 +31,8 @@ class NotLegalizedError(RegraftError):
 
 
 def not_legalized(op: Operation, notes: list[Diagnostic]) -> RegraftError:
+    calls = [note("called from here", place) for place in callers_of(op.location)]
+    notes = [*calls, *notes]
     if (skipped := len(notes) - 2 * _NOTES_AT_EACH_END) > 1:
         gap = note(f"({skipped} more notes are left out)")
         notes = [*notes[:_NOTES_AT_EACH_END], gap, *notes[-_NOTES_AT_EACH_END:]]
@@ -49,7 +51,7 @@ def why_not_legal(op: Operation, target: Target) -> Diagnostic:
         )
     if isinstance(answer, Mismatch):
         return note(
-            f"'{op.name}' is illegal: {_reason(answer)}", rule.place(answer.step)
+            f"'{op.name}' is illegal: {reason(answer, op)}", rule.place(answer.step)
         )
     return note(f"'{op.name}' is illegal by this rule", rule.place())
 
@@ -61,23 +63,33 @@ def no_rules(op: Operation) -> Diagnostic:
 def declined(rule: Rule, op: Operation, answer: object) -> Diagnostic:
     """Why a rule that gave `answer` left `op` as it was."""
     if isinstance(answer, Mismatch):
-        message = f"'{rule.name}' does not apply to '{op.name}': {_reason(answer)}"
+        message = f"'{rule.name}' does not apply to '{op.name}': {reason(answer, op)}"
         return note(message, rule.place(answer.step))
     outcome = "changes nothing in" if answer else "does not apply to"
     return note(f"'{rule.name}' {outcome} '{op.name}'", rule.place())
 
 
-def _reason(mismatch: Mismatch) -> str:
+def reason(mismatch: Mismatch, op: Operation) -> str:
+    """What was expected and what was found, in a message that already names `op`."""
     found = mismatch.found
+    if isinstance(found, dict):
+        found = {name: value for name, value in found.items() if value is not op}
     expected = f"expected that {mismatch.test}"
     if found is ... or (isinstance(found, dict) and not found):
         return expected
     if isinstance(found, Undefined):
         return f"{expected}, but {found}"
     if isinstance(found, dict):
-        values = ", ".join(f"{name} is {_shown(v)}" for name, v in found.items())
+        values = ", ".join(f"{name} is {_typed(v)}" for name, v in found.items())
         return f"{expected}, but {values}"
     return f"{expected}, but found {_shown(found)}"
+
+
+def _typed(thing: object) -> str:
+    """A variable's value. An op's name alone is seldom why a guard fails."""
+    if isinstance(thing, Operation) and thing.results:
+        return f"{_shown(thing)} of type {_types(thing.results)}"
+    return _shown(thing)
 
 
 def _shown(thing: object) -> str:
@@ -93,12 +105,12 @@ def _shown(thing: object) -> str:
     return text if len(text) < 200 else f"{text[:200]}..."
 
 
-def leftover_cast(cast: Operation, rewriter: CastingRewriter) -> RegraftError:
-    user, kind = user_of(cast, rewriter), rewriter.casts.kinds[cast]
+def leftover_cast(cast: Operation, casting: Casting) -> RegraftError:
+    user, kind = user_of(cast, casting), casting.casts.kinds[cast]
     before, after = _types(cast.operands), _types(cast.results)
     notes = [note_at(user, f"'{user.name}' needs the value as {after}")]
-    for rule in materializations(cast, rewriter):
-        answer = rewriter.rehearse(partial(offer, cast, rule, rewriter))
+    for rule in materializations(cast, casting):
+        answer = casting.rewriter.rehearse(partial(offer, cast, rule, casting.rewriter))
         notes.append(declined(rule, cast, answer))
     other = f"convert '{user.name}'" if kind == "source" else "convert what defines it"
     hint = f"add a `materialize {kind}` rule from {before} to {after}, or {other}"

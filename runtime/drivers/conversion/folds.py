@@ -9,11 +9,11 @@ from regraft.runtime.rewrite.rules import Mismatch, Pattern
 
 if TYPE_CHECKING:
     from regraft.runtime.drivers.conversion.legality import Target
-    from regraft.runtime.ir.core import Operation, Value
+    from regraft.runtime.ir import Operation, Value
     from regraft.runtime.rewrite.rewriter import Rewriter
 
 NO_VALUES = Mismatch(0, "every result can be had, with its type")
-"""The answer of a whole fold that failed. With rollback it is undone whole."""
+"""The answer when a fold's values cannot be built. Rollback then undoes its edits."""
 
 _PARTIAL = Mismatch(0, "the fold replaces every result, as it must with rollback")
 
@@ -32,9 +32,9 @@ def fold_with_rollback(op: Operation, targets: Targets, rewriter: Rewriter) -> o
 def fold_at_once(
     target: Target, op: Operation, targets: Targets, rewriter: Rewriter
 ) -> object:
-    """Replace the used results, unless that takes a constant with no way to be legal."""
+    """Replace the used results, unless that builds an illegal constant with no pattern."""
     needed = {result: new for result, new in targets.items() if result.uses}
-    created = rewriter.record.created
+    created = rewriter._editor.record.created
     known = len(created)
     with rewriter.transaction() as trial:
         values = values_for(op, needed, rewriter)
@@ -58,7 +58,7 @@ def fold_at_once(
 def _replace_later_uses(
     old: Value, new: Value, existed: bool, rewriter: Rewriter
 ) -> None:
-    """Skip the uses in or before the definition of `new`, which only a graph has."""
+    """Skip the uses in or before the definition of `new`, as in a graph region."""
     users = [u for u in old.uses if not (existed and comes_too_early(u, new))]
     if len(users) == len(old.uses):
         rewriter.replace_uses(old, new)

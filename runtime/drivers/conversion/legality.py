@@ -2,63 +2,45 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Final
+from typing import TYPE_CHECKING
 
-from regraft.runtime.rewrite.casts import CAST
 from regraft.runtime.rewrite.faults import report
 from regraft.runtime.rewrite.rules import Legality, Mismatch, Undefined
+from regraft.runtime.rewrite.statuses import (
+    DEPENDS,
+    ILLEGAL,
+    LEGAL,
+    UNKNOWN,
+    Statuses,
+    is_dynamic,
+)
 
 if TYPE_CHECKING:
-    from regraft.runtime.ir.core import Operation
-    from regraft.runtime.rewrite.casting import CastingRewriter
-
-LEGAL: Final = 0
-ILLEGAL: Final = 1
-UNKNOWN: Final = 2
-DEPENDS: Final = 3
+    from regraft.runtime.ir import Operation
+    from regraft.runtime.rewrite.casting import Casting
 
 
-class Target(dict[str, int]):
-    """The status of each op name. Where that `DEPENDS`, `judge` looks at the op."""
+class Target(Statuses):
+    """MLIR's `ConversionTarget`. Where a name's status `DEPENDS`, `judge` asks the rule."""
 
-    def __init__(self, rewriter: CastingRewriter) -> None:
-        self._rewriter = rewriter
-        self._by_op: dict[str, Legality] = {}
-        self._by_dialect: dict[str, Legality] = {}
-        self._other: Legality | None = None
+    __slots__ = ("_casting", "doubtful", "exempt")
+
+    def __init__(self, casting: Casting) -> None:
+        super().__init__(casting.rewriter.rules)
+        self._casting = casting
         self.exempt: set[Operation] = set()
         """The ops inside those found to be recursively legal."""
         self.doubtful: dict[Operation, None] = {}
-        """Ops to look at again: legal for now, or such that no rule would take them."""
-        for rule in rewriter.rules:
-            if isinstance(rule, Legality):
-                self._by_op |= dict.fromkeys(rule.roots, rule)
-                self._by_dialect |= dict.fromkeys(rule.dialects, rule)
-                if not rule.roots and not rule.dialects:
-                    self._other = rule
-
-    def rule_naming(self, name: str) -> Legality | None:
-        """The rule for ops of this name, or else for their dialect."""
-        return self._by_op.get(name) or self._by_dialect.get(name.partition(".")[0])
-
-    def rule_for(self, name: str) -> Legality | None:
-        return self.rule_naming(name) or self._other
-
-    def __missing__(self, name: str) -> int:
-        rule = self.rule_for(name)
-        if name == CAST or (rule and (rule.recursive or is_dynamic(rule))):
-            status = DEPENDS
-        else:
-            status = UNKNOWN if rule is None else LEGAL if rule.legal else ILLEGAL
-        self[name] = status
-        return status
+        """Ops to check again: those legal by a dynamic rule, and those no rule matched."""
 
     def judge(self, op: Operation) -> int:
         """`LEGAL`, `ILLEGAL` or `UNKNOWN`."""
-        if op in self.exempt or op in self._rewriter.casts.kinds:
+        if op in self.exempt or op in self._casting.casts.kinds:
             return LEGAL
         if (status := self[op.name]) != DEPENDS:
             return status
+        if self.is_retyped(op.name):
+            return self._judge_types(op)
         if (rule := self.rule_for(op.name)) is None:
             return UNKNOWN
         if not self.allows(rule, op):
@@ -68,8 +50,26 @@ class Target(dict[str, int]):
         if rule.recursive and op.regions:
             inside = [inner for inner in op.walk()[1:] if inner not in self.exempt]
             self.exempt.update(inside)
-            if self._rewriter.log is not None:
-                self._rewriter.log.append((self.exempt.difference_update, inside))
+            if self._casting.editor.log is not None:
+                self._casting.editor.log.append((self.exempt.difference_update, inside))
+        return LEGAL
+
+    def _judge_types(self, op: Operation) -> int:
+        """What a `Retype` rule would say, for which no cast has to be built."""
+        owed, editor = self._casting.owed, self._casting.editor
+        if owed.shown:
+            owed.hide()
+        if owed.debts and owed.is_owed(op):
+            return ILLEGAL
+        outer, editor.root = editor.root, op
+        try:
+            legal = self._casting.types.are_legal(op)
+        except Exception as error:
+            raise report(error, editor.rule, op) from error
+        editor.root = outer
+        if not legal:
+            return ILLEGAL
+        self.doubtful[op] = None
         return LEGAL
 
     def allows(self, rule: Legality, op: Operation) -> bool:
@@ -81,16 +81,13 @@ class Target(dict[str, int]):
         )
 
     def ask(self, rule: Legality, op: Operation) -> bool | Mismatch:
-        rewriter = self._rewriter
-        outer = rewriter.rule, rewriter.root
-        rewriter.rule, rewriter.root = rule, op
+        self._casting.owed.pay()
+        editor = self._casting.editor
+        outer = editor.rule, editor.root
+        editor.rule, editor.root = rule, op
         try:
-            answer = rule.matches(op, rewriter)
+            answer = rule.matches(op, self._casting.rewriter)
         except Exception as error:
-            raise report(error, rewriter.rule, op) from error
-        rewriter.rule, rewriter.root = outer
+            raise report(error, editor.rule, op) from error
+        editor.rule, editor.root = outer
         return answer
-
-
-def is_dynamic(rule: Legality) -> bool:
-    return type(rule).matches is not Legality.matches

@@ -7,26 +7,28 @@ from typing import TYPE_CHECKING
 
 from regraft.runtime.drivers.conversion import explaining
 from regraft.runtime.drivers.conversion.folds import fold_at_once
-from regraft.runtime.drivers.conversion.legality import DEPENDS
 from regraft.runtime.drivers.conversion.reconcile import tidy
-from regraft.runtime.drivers.conversion.run import Folding, Run
+from regraft.runtime.drivers.conversion.run import ConversionRun, Folding
 from regraft.runtime.rewrite.faults import report
 from regraft.runtime.rewrite.rules import Fold, Mismatch, Rule
+from regraft.runtime.rewrite.statuses import DEPENDS
 from regraft.runtime.support.diagnostics import Diagnostic, RegraftError, note
 
 if TYPE_CHECKING:
     from regraft.runtime.drivers.budget import Budget
-    from regraft.runtime.ir.core import Operation
-    from regraft.runtime.rewrite.casting import CastingRewriter
+    from regraft.runtime.ir import Operation
+    from regraft.runtime.rewrite.casting import Casting
 
 
-class OneShotRun(Run):
+class OneShotRun(ConversionRun):
     """Visits the ops that are not legal, and then what each rewrite builds or affects."""
 
+    __slots__ = ("_carry_out_fold", "_inside", "_origins")
+
     def __init__(
-        self, rewriter: CastingRewriter, budget: Budget, *, full: bool, fold: Folding
+        self, casting: Casting, budget: Budget, *, full: bool, fold: Folding
     ) -> None:
-        super().__init__(rewriter, budget, full=full, fold=fold)
+        super().__init__(casting, budget, full=full, fold=fold)
         self._carry_out_fold = partial(fold_at_once, self.target)
         # The rule that built each op which may be illegal, and that rule's root.
         self._origins: dict[Operation, tuple[Rule, Operation]] = {}
@@ -40,7 +42,7 @@ class OneShotRun(Run):
         try:
             super().convert(ops)
         except RegraftError:
-            tidy(self._rewriter)
+            tidy(self._casting)
             raise
 
     def legalize(self, ops: list[Operation]) -> list[Operation]:
@@ -52,18 +54,20 @@ class OneShotRun(Run):
         self._inside = set()
 
     def sweep(self, ops: list[Operation]) -> None:
-        rewriter, target, inside = self._rewriter, self.target, self._inside
-        record, exempt = rewriter.record, target.exempt
+        rewriter, editor = self._rewriter, self._editor
+        target, inside = self.target, self._inside
+        record, exempt = editor.record, target.exempt
         created, modified = record.created, record.modified
-        waiting = record.touched = ops[::-1]
-        for op in waiting:
-            op.seed_of = waiting
+        # One list for all sweeps, since stand-ins for constants are marked as on it.
+        record.refill(ops[::-1])
+        ops.clear()
+        waiting = record.touched
         # CPython 3.11 specializes a running function only at an unconditional jump.
         while True:
             if not waiting:
                 return
             op = waiting.pop()
-            op.seed_of = None
+            op.worklist = None
             status = target[op.name]
             if not status or op.erased or (inside is not None and op not in inside):
                 continue
@@ -71,12 +75,12 @@ class OneShotRun(Run):
                 continue
             height = len(waiting)
             for rule, attempt in self._attempts(op):
-                rewriter.rule = rule
-                rewriter.root = rewriter.cursor = op
+                editor.rule = rule
+                editor.root = editor.cursor = op
                 try:
                     answer = attempt(op, rewriter)
                 except Exception as error:
-                    raise report(error, rewriter.rule, op) from error
+                    raise report(error, editor.rule, op) from error
                 if record.changed:
                     break
             else:
@@ -105,7 +109,7 @@ class OneShotRun(Run):
 
     def _put_in_order(self, waiting: list[Operation], height: int) -> None:
         """Have new ops visited as they were built, and before those only affected."""
-        created, ours = self._rewriter.record.created, self._rewriter.casts.kinds
+        created, ours = self._editor.record.created, self._casting.casts.kinds
         fresh = waiting[height:]
         del waiting[height:]
         if len(fresh) > len(created):
@@ -131,7 +135,7 @@ class OneShotRun(Run):
             try:
                 answer = attempt(op, self._rewriter)
             except Exception as error:
-                raise report(error, self._rewriter.rule, op) from error
+                raise report(error, self._editor.rule, op) from error
             notes.append(explaining.declined(rule, op, answer))
         if not attempts:
             notes.append(explaining.no_rules(op))

@@ -3,30 +3,41 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
-from regraft.runtime.ir.core import Block, Operation, Region, Value
+from regraft.runtime.drivers.conversion.branches import mend_branches
+from regraft.runtime.drivers.conversion.signatures import mend_signatures
+from regraft.runtime.ir import Block, Operation, Region, Value
 from regraft.runtime.ir.dominance import Dominance
-from regraft.runtime.rewrite.casting import CastingRewriter
 from regraft.runtime.rewrite.casts import after, have_types, latest
 from regraft.runtime.rewrite.faults import note_at, report, rule_error
-from regraft.runtime.rewrite.retyping import mend_branches
+from regraft.runtime.rewrite.replacing import replace_without_casts
 from regraft.runtime.rewrite.rewriter import Rewriter
 from regraft.runtime.rewrite.rules import Materialization, Mismatch
 
+if TYPE_CHECKING:
+    from regraft.runtime.rewrite.casting import Casting
 
-def tidy(rewriter: CastingRewriter) -> list[Operation]:
-    """Leave only the casts that are needed, each right after its operands; give those."""
-    rewriter.rule = rewriter.root = None
-    mend_branches(rewriter)
-    casts = _drop_unused([cast for cast in rewriter.casts.kinds if cast], rewriter)
-    _cancel(casts, rewriter)
-    casts = _drop_unused(casts, rewriter)
-    _Placer(rewriter).place(casts)
+
+def tidy(casting: Casting) -> list[Operation]:
+    """Remove needless casts, put the rest right after their operands, and return them."""
+    casting.editor.rule = casting.editor.root = None
+    casting.stand_ins.withdraw()
+    mend_branches(casting)
+    mend_signatures(casting)
+    casts = _drop_unused([cast for cast in casting.casts.kinds if cast], casting)
+    _cancel(casts, casting)
+    casts = _drop_unused(casts, casting)
+    _Placer(casting).place(casts)
     return [cast for cast in casts if not cast.erased]
 
 
-def _drop_unused(casts: list[Operation], rewriter: CastingRewriter) -> list[Operation]:
-    pending, ours = casts[:], rewriter.casts.kinds
+def _replace(cast: Operation, values: Sequence[Value], casting: Casting) -> None:
+    replace_without_casts(cast, values, casting.editor, casting.check)
+
+
+def _drop_unused(casts: list[Operation], casting: Casting) -> list[Operation]:
+    pending, ours = casts[:], casting.casts.kinds
     while pending:
         cast = pending.pop()
         for result in cast.results:
@@ -34,16 +45,16 @@ def _drop_unused(casts: list[Operation], rewriter: CastingRewriter) -> list[Oper
                 break
         else:
             if not cast.erased:
-                rewriter.discard(cast)
+                casting.editor.discard(cast)
                 for value in cast.operands:
                     if value.op is not None and value.op in ours:
                         pending.append(value.op)
     return [cast for cast in casts if not cast.erased]
 
 
-def _cancel(casts: list[Operation], rewriter: CastingRewriter) -> None:
+def _cancel(casts: list[Operation], casting: Casting) -> None:
     """Take out chains that come back to their types, and shorten the others."""
-    pending, ours = casts[::-1], rewriter.casts.kinds
+    pending, ours = casts[::-1], casting.casts.kinds
     while pending:
         cast = pending.pop()
         if cast.erased:
@@ -51,7 +62,7 @@ def _cancel(casts: list[Operation], rewriter: CastingRewriter) -> None:
         types = [result.type for result in cast.results]
         values, seen = cast.operands, {cast}
         while not have_types(values, types):
-            inner = rewriter.casts.feeding(values)
+            inner = casting.casts.feeding(values)
             if inner is None or inner in seen:
                 break
             values = inner.operands
@@ -59,23 +70,26 @@ def _cancel(casts: list[Operation], rewriter: CastingRewriter) -> None:
         else:
             if not any(value.op is cast for value in values):
                 pending += [u for r in cast.results for u in r.uses if u in ours]
-                Rewriter.replace(rewriter, cast, values[:])
+                _replace(cast, values[:], casting)
             continue
         if len(cast.operands) == 1:
-            origin = rewriter.uncast(cast.operands[0])
+            origin = casting.uncast(cast.operands[0])
             if origin is not cast.operands[0] and origin.op is not cast:
-                rewriter.assign_operands(cast, [origin])
+                casting.editor.assign_operands(cast, [origin])
 
 
 class _Placer:
-    """Rules move definitions and replace them, so casts go astray and come twice."""
+    """Moves each cast to just after its operands, and merges equal casts.
 
-    def __init__(self, rewriter: CastingRewriter) -> None:
-        self._rewriter = rewriter
+    Rules move and replace definitions, which leaves casts misplaced or duplicated.
+    """
+
+    def __init__(self, casting: Casting) -> None:
+        self._casting = casting
         self._dominance: dict[Region, Dominance] = {}
 
     def place(self, casts: list[Operation]) -> None:
-        rewriter, ours = self._rewriter, self._rewriter.casts.kinds
+        casting, ours = self._casting, self._casting.casts.kinds
         kept: dict[tuple[object, ...], Operation] = {}
         # The last cast so far at each spot, so that they keep their order.
         tails: dict[Operation | Block, Operation] = {}
@@ -84,7 +98,7 @@ class _Placer:
                 continue
             key = (*cast.operands, *(result.type for result in cast.results))
             if kept.setdefault(key, cast) is not cast:
-                Rewriter.replace(rewriter, cast, kept[key].results)
+                _replace(cast, kept[key].results, casting)
                 continue
             last = latest(cast.operands) or self._latest_of_blocks(cast.operands)
             block, before = after(last)
@@ -93,7 +107,7 @@ class _Placer:
                 before = tails[anchor].next
             tails[anchor] = cast
             if before is not cast and last.op is not cast:
-                rewriter.move(cast, block, before)
+                casting.editor.move(cast, block, before)
 
     def _latest_of_blocks(self, values: list[Value]) -> Value:
         last = values[0]
@@ -122,23 +136,23 @@ def _depth(block: Block) -> int:
     return 0 if owner is None else 1 + sum(1 for _ in owner.ancestors())
 
 
-def user_of(cast: Operation, rewriter: CastingRewriter) -> Operation:
+def user_of(cast: Operation, casting: Casting) -> Operation:
     """An op, other than a cast of ours if there is one, that needs `cast`."""
     reached = [cast]
     for op in reached:
         for user in (user for result in op.results for user in result.uses):
-            if user not in rewriter.casts.kinds:
+            if user not in casting.casts.kinds:
                 return user
             if user not in reached:
                 reached.append(user)
     return reached[-1]
 
 
-def check_placeholders(casts: list[Operation], rewriter: CastingRewriter) -> None:
+def check_placeholders(casts: list[Operation], casting: Casting) -> None:
     """Raise the error for an op that a rule erased, and whose user is still there."""
     for cast in casts:
-        if cast in rewriter.erasures:
-            (rule, op), user = rewriter.erasures[cast], user_of(cast, rewriter)
+        if cast in casting.erasures:
+            (rule, op), user = casting.erasures[cast], user_of(cast, casting)
             raise rule_error(
                 rule,
                 op,
@@ -147,34 +161,33 @@ def check_placeholders(casts: list[Operation], rewriter: CastingRewriter) -> Non
             )
 
 
-def materializations(
-    cast: Operation, rewriter: CastingRewriter
-) -> list[Materialization]:
+def materializations(cast: Operation, casting: Casting) -> list[Materialization]:
     """The rules that may replace `cast`."""
-    return rewriter.rules.materializations(rewriter.casts.kinds[cast])
+    return casting.rewriter.rules.materializations(casting.casts.kinds[cast])
 
 
 def offer(cast: Operation, rule: Materialization, rewriter: Rewriter) -> object:
     """The rule's answer for `cast`."""
-    rewriter.rule = rule
-    rewriter.root = rewriter.cursor = cast
+    editor = rewriter._editor
+    editor.rule = rule
+    editor.root = editor.cursor = cast
     types = [result.type for result in cast.results]
     return rule.materialize(cast.operands[:], types, rewriter)
 
 
-def materialize(cast: Operation, rewriter: CastingRewriter) -> Materialization | None:
+def materialize(cast: Operation, casting: Casting) -> Materialization | None:
     """Replace `cast` with what the first willing rule builds, and give that rule."""
-    for rule in materializations(cast, rewriter):
-        rewriter.record.changed = False
+    for rule in materializations(cast, casting):
+        casting.editor.record.changed = False
         try:
-            answer = offer(cast, rule, rewriter)
+            answer = offer(cast, rule, casting.rewriter)
             if answer is None or answer is False or isinstance(answer, Mismatch):
-                if rewriter.record.changed:
-                    raise rewriter.error("it edited the IR and then declined")
+                if casting.editor.record.changed:
+                    raise casting.rewriter.error("it edited the IR and then declined")
                 continue
-            Rewriter.replace(rewriter, cast, _checked(answer, cast, rewriter))
+            _replace(cast, _checked(answer, cast, casting.rewriter), casting)
         except Exception as error:
-            raise report(error, rewriter.rule, cast) from error
+            raise report(error, casting.editor.rule, cast) from error
         return rule
     return None
 
@@ -188,9 +201,8 @@ def _checked(answer: object, cast: Operation, rewriter: Rewriter) -> Sequence[Va
     raise rewriter.error(f"it must give values of the types ({wanted}), not {answer!r}")
 
 
-def reconcile(rewriter: Rewriter) -> None:
-    """Deal with the casts of a run that knows no legality."""
-    assert isinstance(rewriter, CastingRewriter)
-    rewriter.record.clear()
-    for cast in tidy(rewriter):
-        materialize(cast, rewriter)
+def reconcile(casting: Casting) -> None:
+    """Cancel or materialize the casts after a greedy run or a walk."""
+    casting.editor.record.clear()
+    for cast in tidy(casting):
+        materialize(cast, casting)

@@ -4,25 +4,28 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Final, NamedTuple
 
 from regraft.runtime.drivers.conversion import explaining
 from regraft.runtime.drivers.conversion.folds import NO_VALUES, fold_with_rollback
-from regraft.runtime.drivers.conversion.legality import DEPENDS
-from regraft.runtime.drivers.conversion.run import Attempt, Folding, Run
+from regraft.runtime.drivers.conversion.run import Attempt, ConversionRun, Folding
 from regraft.runtime.rewrite.faults import report
 from regraft.runtime.rewrite.rules import Fold, Mismatch, Rule
+from regraft.runtime.rewrite.statuses import DEPENDS
 from regraft.runtime.rewrite.undo import unwind
 from regraft.runtime.support.diagnostics import Diagnostic, note
 
 if TYPE_CHECKING:
     from regraft.runtime.drivers.budget import Budget
-    from regraft.runtime.ir.core import Operation
-    from regraft.runtime.rewrite.casting import CastingRewriter
+    from regraft.runtime.ir import Operation
+    from regraft.runtime.rewrite.casting import Casting
 
 
-class _Step(NamedTuple):
-    """A rule that was applied, and stands if all that it built or edited can be legal."""
+_SHORT_LOG: Final = 1000
+
+
+class _AppliedRule(NamedTuple):
+    """A rule that was applied. It is undone unless all it built or edited becomes legal."""
 
     rule: Rule
     op: Operation
@@ -34,18 +37,32 @@ class _Step(NamedTuple):
     kept_length: int
 
 
-class RollbackRun(Run):
+class RollbackRun(ConversionRun):
     """The search has a stack of its own, so chains of rules may be of any length."""
 
+    __slots__ = (
+        "_carry_out_fold",
+        "_chapters",
+        "_entered",
+        "_kept",
+        "_log",
+        "_notes",
+        "_steps",
+        "_waiting",
+        "forgets",
+    )
+
     def __init__(
-        self, rewriter: CastingRewriter, budget: Budget, *, full: bool, fold: Folding
+        self, casting: Casting, budget: Budget, *, full: bool, fold: Folding
     ) -> None:
-        super().__init__(rewriter, budget, full=full, fold=fold)
-        assert rewriter.log is not None
-        self._log = rewriter.log
+        super().__init__(casting, budget, full=full, fold=fold)
+        assert casting.editor.log is not None
+        self._log = casting.editor.log
         self._carry_out_fold = fold_with_rollback
+        self.forgets = False
+        """Whether the log is needed only for the search, and not after a failure."""
         self._kept: list[Rule] = []
-        self._steps: list[_Step] = []
+        self._steps: list[_AppliedRule] = []
         self._entered: set[Rule] = set()
         self._waiting: list[Operation] = []
         self._notes: list[Diagnostic] | None = None
@@ -57,17 +74,19 @@ class RollbackRun(Run):
 
     def sweep(self, ops: list[Operation]) -> None:
         target, exempt, steps = self.target, self.target.exempt, self._steps
-        # Nothing here reads the worklist. Edits skip the ops that seem to be on it.
-        touched = self._rewriter.record.touched
-        for op in ops:
-            op.seed_of = touched
+        # This driver has no use for the worklist, so spare the edits from filling it.
+        self._editor.record.mark_waiting(ops)
         todo = self._waiting = ops[::-1]
+        ops.clear()
         while True:
             if not todo:
                 if not steps:
                     return
                 todo = self._close(succeeded=True).later
                 continue
+            if self.forgets and not steps and len(self._log) > _SHORT_LOG:
+                self._log.clear()
+                self._owed.forget_undoing()
             op = todo.pop()
             status = target[op.name]
             if not status or op.erased:
@@ -83,15 +102,18 @@ class RollbackRun(Run):
                     break
                 step = self._close(succeeded=False)
                 op, attempts, todo = step.op, step.others, step.later
+                if self._notes is None:
+                    self._owed.prepare(op, self._dispatch[op.name][3])
             else:
                 todo = following
 
     def _advance(
         self, op: Operation, attempts: Iterator[Attempt], later: list[Operation]
     ) -> list[Operation] | None:
-        """Apply the next rule that will, and give the ops to go on with; or None."""
+        """Apply the next rule that matches. Returns the ops to legalize next, or None."""
         rewriter, log, notes = self._rewriter, self._log, self._notes
-        record = rewriter.record
+        editor = self._editor
+        record = editor.record
         for rule, attempt in attempts:
             if rule in self._entered:
                 if notes is not None:
@@ -101,12 +123,12 @@ class RollbackRun(Run):
                     )
                 continue
             mark = len(log)
-            rewriter.rule = rule
-            rewriter.root = rewriter.cursor = op
+            editor.rule = rule
+            editor.root = editor.cursor = op
             try:
                 answer = attempt(op, rewriter)
             except Exception as error:
-                raise report(error, rewriter.rule, op) from error
+                raise report(error, editor.rule, op) from error
             if record.changed and (answer is True or _stands(rule, answer)):
                 break
             if len(log) > mark:
@@ -119,8 +141,11 @@ class RollbackRun(Run):
         self._kept.append(rule)
         self._pay(rule, op, len(self._waiting))
         created, modified, target = record.created, record.modified, self.target
-        if len(created) == 1 and op.erased and not modified and notes is None:
-            if not target[created[0].name]:
+        if op.erased and not modified and notes is None:
+            for new in created:
+                if target[new.name]:
+                    break
+            else:
                 created.clear()
                 return later
         needs = [*dict.fromkeys([*created, *modified, op])]
@@ -130,14 +155,18 @@ class RollbackRun(Run):
             # An edit in place stays, whatever becomes of the op.
             later.append(op)
             return later
-        self._steps.append(_Step(rule, op, attempts, later, mark, len(self._kept) - 1))
+        self._steps.append(
+            _AppliedRule(rule, op, attempts, later, mark, len(self._kept) - 1)
+        )
+        self._owed.revocable = True
         if not rule.recursion and not isinstance(rule, Fold):
             self._entered.add(rule)
         needs.reverse()
         return needs
 
-    def _close(self, *, succeeded: bool) -> _Step:
+    def _close(self, *, succeeded: bool) -> _AppliedRule:
         step = self._steps.pop()
+        self._owed.revocable = bool(self._steps)
         self._entered.discard(step.rule)
         if succeeded and self._notes is not None:
             del self._notes[self._chapters[step.op] :]
@@ -149,8 +178,9 @@ class RollbackRun(Run):
         return step
 
     def _undo(self, mark: int) -> None:
+        self._owed.hide()
         unwind(self._log, mark)
-        record = self._rewriter.record
+        record = self._editor.record
         record.changed = False
         record.created.clear()
         record.edited.clear()

@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING, Literal
 
 from regraft.runtime.drivers.arguments import Rules, as_rule_set, check_choice
 from regraft.runtime.drivers.budget import Budget, Progress
-from regraft.runtime.drivers.cleanup import erase_unreachable_blocks, share_constants
+from regraft.runtime.drivers.cleanup import erase_unreachable_blocks, hoist_constants
+from regraft.runtime.drivers.foreign import takes_modules
 from regraft.runtime.drivers.greedy.worklist import Worklist
 from regraft.runtime.drivers.result import Result, by_name
 from regraft.runtime.drivers.scope import Scope
-from regraft.runtime.ir.core import Operation, Region
+from regraft.runtime.ir import Operation, Region
 from regraft.runtime.rewrite.rewriter import Rewriter
 from regraft.runtime.rewrite.rules import Fold, Pattern, TypeConversion
 from regraft.runtime.support.collector import paused_collector
@@ -21,7 +22,11 @@ if TYPE_CHECKING:
     from regraft.runtime.rewrite.ruleset import RuleSet
     from regraft.runtime.rewrite.undo import Transaction
 
+_SWEEPS_IN_ORDER = 10
+"""MLIR gives up after this many sweeps. Our later ones alternate their order."""
 
+
+@takes_modules()
 def apply_greedy(
     target: Operation | Region,
     rules: Rules,
@@ -30,11 +35,16 @@ def apply_greedy(
     max_iterations: int | None = None,
     max_rewrites: int | None = None,
     cleanup: bool = True,
+    share_constants: bool = True,
+    cse: bool = False,
     listener: Listener | None = None,
     progress: Progress | None = None,
     transaction: Transaction | None = None,
 ) -> Result:
-    """Apply rules to the ops inside `target`, in sweeps, until one changes nothing."""
+    """Apply rules to the ops inside `target`, in sweeps, until one changes nothing.
+
+    With `cse`, equal pure ops are then merged, and the sweeps go on if any were.
+    """
     check_choice("order", order, "top-down", "bottom-up")
     if max_iterations is not None and max_iterations < 1:
         raise ValueError("max_iterations must be at least 1")
@@ -51,23 +61,31 @@ def apply_greedy(
         changed = converged = False
         sweeps = 0
         while not converged:
-            if cleanup and _clean(notable, scope, rewriter):
+            if cleanup and _clean(notable, scope, rewriter, share_constants):
                 changed, (ops, notable) = True, scope.survey(constants)
             if sweeps == max_iterations:
+                changed |= cse and _merge(scope, rewriter)
                 break
             sweeps += 1
-            if order == "top-down":
+            # A chain of rewrites that runs against the sweep's order would need one sweep
+            # for each, so late sweeps alternate their direction.
+            turns = max_iterations is None and sweeps > _SWEEPS_IN_ORDER and sweeps % 2
+            top_down = (order == "top-down") != bool(turns)
+            if top_down:
                 ops.reverse()
             else:
                 ops = _post_order(ops)
             edited = worklist.run(ops, sweep_follows=max_iterations is None)
             changed |= edited
-            converged = not edited or (may_skip and worklist.kept_ahead)
+            converged = not edited or (may_skip and top_down and worklist.kept_ahead)
+            if converged and cse and _merge(scope, rewriter):
+                changed, converged = True, False
             if not converged:
                 ops, notable = scope.survey(constants)
         return _finish(rewriter, budget, changed=changed, converged=converged)
 
 
+@takes_modules(lambda module: module.walk()[1:])
 def apply_to_ops(
     ops: Iterable[Operation],
     rules: Rules,
@@ -79,7 +97,7 @@ def apply_to_ops(
     progress: Progress | None = None,
     transaction: Transaction | None = None,
 ) -> Result:
-    """Apply rules to `ops` in order, and to what edits affect, but no ancestors.
+    """Apply rules to `ops` in order, and to ops that edits affect, but no ancestors.
 
     `strictness` says which of those may be visited. None is outside the closest region
     around all of `ops`. Cleanup here only erases dead ops.
@@ -106,6 +124,7 @@ def apply_to_ops(
         return _finish(rewriter, budget, changed=changed, converged=True)
 
 
+@takes_modules()
 def apply_walk(
     target: Operation | Region,
     rules: Rules,
@@ -148,10 +167,10 @@ def _rewriter(
 def _finish(
     rewriter: Rewriter, budget: Budget, *, changed: bool, converged: bool
 ) -> Result:
-    if changed and rewriter.rules.type_conversions():
+    if changed and rewriter._casting is not None:
         from regraft.runtime.drivers.conversion.reconcile import reconcile
 
-        reconcile(rewriter)
+        reconcile(rewriter._casting)
     return Result(changed=changed, converged=converged, applied=by_name(budget.applied))
 
 
@@ -174,13 +193,27 @@ def _scope_around(ops: Iterable[Operation]) -> Scope:
     return Scope(common[-1:] or [path[0] for path in paths.values()])
 
 
-def _clean(ops: list[Operation], scope: Scope, rewriter: Rewriter) -> bool:
+def _clean(ops: list[Operation], scope: Scope, rewriter: Rewriter, share: bool) -> bool:
     """The cleanup between sweeps. True if it changed anything."""
-    rewriter.rule = rewriter.root = None
+    rewriter._editor.rule = rewriter._editor.root = None
     erase_unreachable_blocks(ops, scope, rewriter)
-    share_constants([op for op in ops if not op.regions], scope, rewriter)
-    changed = rewriter.record.changed
-    rewriter.record.clear()
+    if share:
+        hoist_constants(ops, scope, rewriter)
+    return _has_changed(rewriter)
+
+
+def _merge(scope: Scope, rewriter: Rewriter) -> bool:
+    """Merge common subexpressions. True if there were any."""
+    from regraft.runtime.drivers.cse import merge_equal_ops
+
+    rewriter._editor.rule = rewriter._editor.root = None
+    merge_equal_ops(scope.regions, rewriter, erase_unused=False)
+    return _has_changed(rewriter)
+
+
+def _has_changed(rewriter: Rewriter) -> bool:
+    changed = rewriter._editor.record.changed
+    rewriter._editor.record.clear()
     return changed
 
 

@@ -6,12 +6,13 @@ from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING, Final, TypeAlias
 
-from regraft.runtime.drivers.budget import MAX_DEPTH
+from regraft.runtime.drivers.budget import EFFORT_PER_UNIT, MAX_DEPTH
 from regraft.runtime.drivers.cleanup import Purity
-from regraft.runtime.drivers.folding import apply_fold
-from regraft.runtime.ir.core import Block, Operation
+from regraft.runtime.drivers.folding import apply_fold, take_answer
+from regraft.runtime.ir import WIDE, Block, Operation
 from regraft.runtime.rewrite.faults import report
-from regraft.runtime.rewrite.rules import Fold, Rule
+from regraft.runtime.rewrite.real_uses import counting_through
+from regraft.runtime.rewrite.rules import Fold, Mismatch, Rule
 
 if TYPE_CHECKING:
     from regraft.runtime.drivers.budget import Budget
@@ -19,12 +20,13 @@ if TYPE_CHECKING:
     from regraft.runtime.rewrite.rewriter import Rewriter
     from regraft.runtime.rewrite.ruleset import Matcher, Shortlist
 
-_Attempt: TypeAlias = "tuple[Rule, Callable[[Operation, Rewriter], object]]"
+_Attempt: TypeAlias = "tuple[Rule, Callable[[Operation, Rewriter], object], bool]"
+"""A rule, what tries it, and whether that only gives a fold's answer, to be carried out."""
 
 _NO_BLOCK: Final = Block()
 _BOTTOM: Final = Operation("the bottom of the worklist")
 _SOMETHING: Final = (Rule,)
-_EFFORT_PER_UNIT: Final = 32
+_MOST_VAIN_VISITS: Final = 4
 
 
 class Worklist:
@@ -33,8 +35,27 @@ class Worklist:
     An op that waits already keeps its place. One that is erased, unreachable or out of
     scope is dropped when its turn comes, so nothing needs to be taken off early.
 
-    So is one that `admit` refuses. `welcome` is told of the ops that each rule built.
+    An op that `admit` refuses is dropped too. `welcome` is told of the ops that each rule
+    built.
     """
+
+    __slots__ = (
+        "_admit",
+        "_ancestors",
+        "_budget",
+        "_erasable",
+        "_erase_dead",
+        "_has_run",
+        "_last_rewrite",
+        "_matchers",
+        "_plans",
+        "_purity",
+        "_rewriter",
+        "_scope",
+        "_vain_visits",
+        "_welcome",
+        "kept_ahead",
+    )
 
     def __init__(
         self,
@@ -56,12 +77,16 @@ class Worklist:
         self._welcome = welcome
         self._has_run = False
         self.kept_ahead = False
-        """Whether the last run edited only ops that, with all their users, still waited."""
+        """Whether the last run visited each op, and its users, after editing it.
+
+        If so, and all patterns are local, another sweep would change nothing.
+        """
         self._purity = Purity(rewriter)
         # By op name, and filled on demand. An op with no matcher has no rules.
         self._erasable: dict[str, bool] = {}
         self._matchers: dict[str, Matcher | None] = {}
         self._plans: dict[str, dict[Shortlist, list[_Attempt]]] = {}
+        self._vain_visits: dict[Operation, int] = {}
         self._last_rewrite: tuple[Rule, Operation] | None = None
 
     def run(self, seeds: list[Operation], *, sweep_follows: bool = False) -> bool:
@@ -69,13 +94,15 @@ class Worklist:
 
         The list is used up. Ancestors, and producers that still have users, join only
         once it is empty. A visit to one may cost as much as its body or its uses, and
-        so must not follow each of many edits there.
+        so must not follow each of many edits there. The same goes for an op with very many
+        operands or results, once a few visits to it have changed nothing.
 
-        If a `sweep_follows` any change, roots that outlive their rewrite join too, or a
-        rule that applies to one op many times would take a sweep for each. And the
-        first sweep, which does most edits, leaves those producers to the second.
+        `sweep_follows` says that the driver sweeps again after any change. An op that a
+        rule edited in place is then visited again in this sweep; otherwise a rule that
+        applies to one op many times would need a sweep for each. Also, the first sweep,
+        which makes most edits, then leaves producers that still have users to the second.
         """
-        record = self._rewriter.record
+        record = self._rewriter._editor.record
         record.wants_released = self._has_run or not sweep_follows
         self._has_run = True
         self.kept_ahead = True
@@ -84,7 +111,8 @@ class Worklist:
         while pending:
             self._charge(len(pending))
             survivors: list[Operation] = []
-            changed |= self._drain(pending, survivors)
+            with counting_through(self._rewriter._casting):
+                changed |= self._drain(pending, survivors)
             self._budget.note_empty_list()
             if record.revisited or not all(map(self._is_in_order, record.blocks)):
                 self.kept_ahead = False
@@ -92,6 +120,11 @@ class Worklist:
             if sweep_follows:
                 later += reversed(survivors)
             later += reversed(record.released)
+            for op, visits in self._vain_visits.items():
+                if visits >= _MOST_VAIN_VISITS:
+                    later.append(op)
+                    self.kept_ahead = False
+            self._vain_visits.clear()
             pending = list(dict.fromkeys(later))
             record.clear()
         return changed
@@ -114,21 +147,22 @@ class Worklist:
     def _drain(self, waiting: list[Operation], survivors: list[Operation]) -> bool:
         """Visit ops until none waits. Edits add to the list as they are made."""
         # The hot loop of every run. Locals stand in for attributes, an idle visit calls
-        # only the matcher, and what is rare hides behind the test for another block.
+        # only the matcher, and rare checks run only when the op is in another block than
+        # the last.
         rewriter, budget, admit = self._rewriter, self._budget, self._admit
-        record, listener, applied = rewriter.record, rewriter.listener, budget.applied
+        editor = rewriter._editor
+        record, listener, applied = editor.record, editor.listener, budget.applied
         erasable, matchers, plans = self._erasable, self._matchers, self._plans
         created, edited = record.created, record.edited
         record.touched = waiting
-        if waiting[0].seed_of is not waiting:
-            for op in waiting:
-                op.seed_of = waiting
+        if waiting[0].worklist is not waiting:
+            record.mark_waiting(waiting)
         waiting.insert(0, _BOTTOM)
         block = _NO_BLOCK
         changed = False
         while True:
             op = waiting.pop()
-            op.seed_of = None
+            op.worklist = None
             if op.parent is not block:
                 if op is _BOTTOM:
                     return changed
@@ -143,14 +177,16 @@ class Worklist:
                     dead = erasable[op.name]
                 except KeyError:
                     dead = self._learn_purity(op)
-                if dead and (
-                    not (op.regions or op.successors or len(op.results) > 1)
-                    or self._purity.is_dead(op)
-                ):
-                    rewriter.discard(op)
-                    record.changed = False
-                    changed = True
-                    continue
+                if dead:
+                    if not (
+                        op.regions or op.successors or len(op.results) != 1
+                    ) or self._purity.is_dead(op):
+                        editor.discard(op)
+                        record.changed = False
+                        changed = True
+                        continue
+                    if len(op.results) >= WIDE:
+                        self._note_vain_visit(op)
             try:
                 matcher = matchers[op.name]
             except KeyError:
@@ -166,16 +202,20 @@ class Worklist:
                 plan = plans[op.name][shortlist]
             except KeyError:
                 plan = self._plan(op.name, shortlist)
-            for rule, attempt in plan:
-                rewriter.rule = rule
-                rewriter.root = rewriter.cursor = op
+            for rule, attempt, answers in plan:
+                editor.rule = rule
+                editor.root = editor.cursor = op
                 try:
-                    attempt(op, rewriter)
+                    answer = attempt(op, rewriter)
+                    if answers and (type(answer) is not Mismatch or created):
+                        take_answer(op, answer, rewriter)
                 except Exception as error:
-                    raise report(error, rewriter.rule, op) from error
+                    raise report(error, editor.rule, op) from error
                 if record.changed:
                     break
             else:
+                if len(op.operands) >= WIDE or len(op.results) >= WIDE:
+                    self._note_vain_visit(op)
                 continue
 
             record.changed = False
@@ -191,19 +231,26 @@ class Worklist:
                 record.rewired.clear()
                 record.reshaped = False
                 block = _NO_BLOCK
-            # A rewrite may touch or build any number of ops, and pays for them.
+            # A rewrite may touch or build any number of ops, and pays for them. This is
+            # the sum of `ConversionRun._pay`, inline to spare each rewrite a call.
             if created or edited:
                 if self._welcome is not None:
                     self._welcome(created)
                 record.effort += len(op.operands) + 4 * len(created) + len(edited)
                 created.clear()
                 edited.clear()
-            if record.effort >= _EFFORT_PER_UNIT:
-                budget.fuel -= record.effort // _EFFORT_PER_UNIT
+            if record.effort >= EFFORT_PER_UNIT:
+                budget.fuel -= record.effort // EFFORT_PER_UNIT
             record.effort = 0
             budget.fuel -= 1
             if budget.fuel < 0:
                 budget.renew(rule, op, len(waiting) - 1)
+
+    def _note_vain_visit(self, op: Operation) -> None:
+        """Count a visit that changed nothing. After a few, `op` waits a round."""
+        visits = self._vain_visits[op] = self._vain_visits.get(op, 0) + 1
+        if visits >= _MOST_VAIN_VISITS:
+            self._rewriter._editor.record.mark_waiting([op])
 
     def _is_in_bounds(self, block: Block) -> bool:
         depth = self._scope.depth(block)
@@ -225,15 +272,21 @@ class Worklist:
         return matcher
 
     def _plan(self, name: str, shortlist: Shortlist) -> list[_Attempt]:
-        plan = self._plans[name][shortlist] = [
-            (r, partial(apply_fold, r) if isinstance(r, Fold) else r.match_and_rewrite)
-            for r in self._rewriter.rules.candidates(name, shortlist)
-        ]
+        rewriter = self._rewriter
+        plan: list[_Attempt] = []
+        for rule in rewriter.rules.candidates(name, shortlist):
+            if not isinstance(rule, Fold):
+                plan.append((rule, rule.match_and_rewrite, False))
+            elif rewriter._casting is None:
+                plan.append((rule, rule.fold, True))
+            else:
+                plan.append((rule, partial(apply_fold, rule), False))
+        self._plans[name][shortlist] = plan
         return plan
 
 
 def _list_something(op: Operation, rewriter: Rewriter) -> Shortlist:
-    """It names no rule, so only those for which no tree speaks are tried."""
+    """A shortlist that is not empty but names no rule, so only unfiltered rules run."""
     return _SOMETHING
 
 

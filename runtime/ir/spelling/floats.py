@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import struct
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 if TYPE_CHECKING:
@@ -17,7 +18,7 @@ class FloatFormat(NamedTuple):
     - "minus zero": no infinities; NaN takes the place of the negative zero.
     - "none": every pattern is a number.
 
-    A format without a sign has powers of two only, and so no zero.
+    Without `has_zero`, the lowest exponent is like any other: there are no subnormals.
     """
 
     exponent_bits: int
@@ -26,6 +27,7 @@ class FloatFormat(NamedTuple):
     specials: Literal["ieee", "all ones", "minus zero", "none"] = "ieee"
     signed: bool = True
     stores_leading_bit: bool = False
+    has_zero: bool = True
 
     @property
     def width(self) -> int:
@@ -76,7 +78,7 @@ class FloatFormat(NamedTuple):
             return math.copysign(math.inf if infinite else math.nan, sign)
         if self.specials == "minus zero" and bits == self._sign_bit:
             return math.nan
-        if field or not self.signed:
+        if field or not self.has_zero:
             fraction |= 1 << self.fraction_bits
         else:
             field = 1
@@ -90,11 +92,19 @@ class FloatFormat(NamedTuple):
 
         MLIR reads a decimal as an `f64` first, so what that cannot hold is in hex.
         """
-        value = self.decode(bits)
+        if native := _NATIVE.get(self):
+            data = bits.to_bytes(native.size, "little")
+            [value] = native.unpack(data)
+        else:
+            value = self.decode(bits)
         if math.isfinite(value):
-            for digits in range(6, 17):
-                text = f"{value:.{digits}e}"
-                if self.encode(float(text)) == bits:
+            if self.fraction_bits <= 10:
+                # Seven digits are enough to tell any two values of these formats apart.
+                return f"{value:.6e}"
+            for spec in _PRECISIONS:
+                text = format(value, spec)
+                read = float(text)
+                if native.pack(read) == data if native else self.encode(read) == bits:
                     return text
         return f"0x{bits:0{(self.width + 3) // 4}X}"
 
@@ -103,7 +113,7 @@ class FloatFormat(NamedTuple):
         exponent = numerator.bit_length() - denominator.bit_length()
         if numerator << max(-exponent, 0) < denominator << max(exponent, 0):
             exponent -= 1
-        exponent = max(exponent, self.signed - self.bias)
+        exponent = max(exponent, self.has_zero - self.bias)
         shift = self.fraction_bits - exponent
         numerator <<= max(shift, 0)
         denominator <<= max(-shift, 0)
@@ -142,7 +152,8 @@ FORMATS = {
     "f8E4M3B11FNUZ": FloatFormat(4, 3, 11, "minus zero"),
     "f8E5M2": FloatFormat(5, 2, 15),
     "f8E5M2FNUZ": FloatFormat(5, 2, 16, "minus zero"),
-    "f8E8M0FNU": FloatFormat(8, 0, 127, "all ones", signed=False),
+    "f8E5M3FNU": FloatFormat(5, 3, 15, "all ones", signed=False),
+    "f8E8M0FNU": FloatFormat(8, 0, 127, "all ones", signed=False, has_zero=False),
     "bf16": FloatFormat(8, 7, 127),
     "f16": FloatFormat(5, 10, 15),
     "tf32": FloatFormat(8, 10, 127),
@@ -150,4 +161,10 @@ FORMATS = {
     "f64": FloatFormat(11, 52, 1023),
     "f80": FloatFormat(15, 63, 16383, stores_leading_bit=True),
     "f128": FloatFormat(15, 112, 16383),
+}
+
+_PRECISIONS = [f".{digits}e" for digits in range(6, 17)]
+# The formats that `struct` rounds to, many times as fast as `encode`.
+_NATIVE = {
+    FORMATS[name]: struct.Struct(code) for name, code in (("f32", "<f"), ("f64", "<d"))
 }

@@ -1,9 +1,9 @@
-"""When two pieces of dialect text are the same type or attribute.
+"""Decides whether two pieces of dialect text are the same type or attribute.
 
 They are if they have the same tokens once every alias is replaced by its value. That
-text may be exponentially long, so it is never built: it is read as one number, of which
-only the remainder by a large prime is kept. The remainder of a concatenation follows
-from those of its pieces.
+text may be exponentially long, so it is never built. Instead we compare *fingerprints*:
+the text is read as one number in base 256, modulo a large prime. The fingerprint of a
+concatenation can be computed from those of its pieces.
 """
 
 from __future__ import annotations
@@ -11,16 +11,25 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
-from regraft.runtime.ir.interning.objects import Part, Term, bottom_up, needs_loc
+from regraft.runtime.ir.interning.objects import Interned, Part, bottom_up, needs_loc
 
 # Far from any power of two, or small changes in two places could cancel out.
 _PRIME = 0xE61BF0EBD8D919B3D0155D27262F53C878A83EAD
 
-# The `x` of a shape is a token, so that `4xi8` is `4 x i8`.
-_TOKEN = r'"(?:[^"\\]++|\\.)*+"?|\d++(?=x)|(?<=[\d?*\]])x|[\w$.]++|\S'
+_STRING = r'"(?:[^"\\]++|\\.)*+"?'
+# The `x` of a shape is a token of its own, so that `4xi8` equals `4 x i8`. A whole
+# comment is one token too.
+TOKEN = rf"{_STRING}|\d++(?=x)|(?<=[\d?*\]])x|[\w$.]++|//.{{0,999}}+\n|\S"
 
-# For each term, the remainders of its text and of 256 to the power of its length.
-_remainders: dict[Term, tuple[int, int]] = {}
+
+class _Measured:
+    """The set of terms whose `_remainders` have been computed.
+
+    Those are the term's text, and 256 to the power of its length, modulo the prime.
+    """
+
+    def __contains__(self, term: object) -> bool:
+        return hasattr(term, "_remainders")
 
 
 def symbol_name(parts: Sequence[Part]) -> str:
@@ -31,29 +40,44 @@ def symbol_name(parts: Sequence[Part]) -> str:
     return found[1]
 
 
+def short_form(parts: tuple[Part, ...]) -> tuple[Part, ...]:
+    """`#a.b<c>` for `#a<b<c>>`, and `#a.b` for `#a<b>`, as MLIR prints them."""
+    first, last = parts[0], parts[-1]
+    if "." in symbol_name(parts) or not isinstance(first, str):
+        return parts
+    found = re.match(r"([#!][\w$]++)<\s*+([A-Za-z][\w.]*+)\s*+(?=[<>])", first)
+    if found is None or not isinstance(last, str) or not last.endswith(">"):
+        return parts
+    short = [f"{found[1]}.{found[2]}{first[found.end() :]}", *parts[1:]]
+    short[-1] = str(short[-1])[:-1].rstrip()
+    # The brackets after the name must be those that close last: `#a<b<c>, d>` stays.
+    body = "_".join(part for part in short if isinstance(part, str))
+    depth = 0
+    for token in re.finditer(rf"{_STRING}|->|[<>]", body):
+        depth += (token[0] == "<") - (token[0] == ">")
+        if not depth and token.end() < len(body):
+            return parts
+    return tuple(short)
+
+
 def fingerprint(parts: Sequence[Part]) -> int:
     """A number that stands for the tokens of the dialect text `parts`."""
-    name = symbol_name(parts)
-    if "." not in name and str(parts[-1]).endswith(">"):
-        # `#a<b<c>>` is another way to write `#a.b<c>`.
-        parts = [re.sub(r"<\s*", ".", str(parts[0]), count=1), *parts[1:]]
-        parts[-1] = str(parts[-1])[:-1]
     for part in parts:
         if not isinstance(part, str):
-            for term, nested in bottom_up(part, _remainders):
-                _remainders[term] = _concatenate(nested, term)
+            for term, nested in bottom_up(part, _Measured()):
+                object.__setattr__(term, "_remainders", _concatenate(nested, term))
     return _concatenate(parts, None)[0]
 
 
-def _concatenate(parts: Sequence[Part], parent: Term | None) -> tuple[int, int]:
+def _concatenate(parts: Sequence[Part], parent: Interned | None) -> tuple[int, int]:
     pieces: list[tuple[int, int]] = []
     for part in parts:
         if isinstance(part, str):
             pieces.append(_of_text(part))
         elif needs_loc(part, parent):
-            pieces += (_of_text("loc("), _remainders[part], _of_text(")"))
+            pieces += (_of_text("loc("), part._remainders, _of_text(")"))
         else:
-            pieces.append(_remainders[part])
+            pieces.append(part._remainders)
     total, total_scale = 0, 1
     for number, scale in pieces:
         total = (total * scale + number) % _PRIME
@@ -62,5 +86,5 @@ def _concatenate(parts: Sequence[Part], parent: Term | None) -> tuple[int, int]:
 
 
 def _of_text(text: str) -> tuple[int, int]:
-    data = "\n".join([*re.findall(_TOKEN, text), ""]).encode(errors="surrogatepass")
+    data = "\n".join([*re.findall(TOKEN, text), ""]).encode(errors="surrogatepass")
     return int.from_bytes(data) % _PRIME, pow(256, len(data), _PRIME)

@@ -37,7 +37,7 @@ def test_trace(project):
 def test_stats(project):
     project.regraft(*APPLY, "--stats", "stats.json")
     stats = json.loads(project.read("stats.json"))
-    assert list(stats["seconds"]) == ["load", "read", "rewrite", "write"]
+    assert list(stats["seconds"]) == ["load", "read", "rewrite", "verify", "write"]
     assert stats["applied"] == {"DropCopy": 1}
 
 

@@ -95,3 +95,20 @@ def test_the_bytes_depend_on_no_folder_or_hash_seed(language, checkout, tmp_path
         ]
     }
     assert len(outputs) == 1
+
+
+def test_textx_generates_nothing_over_an_included_file(workspace):
+    from textx import generator_for_language_target
+    from textx.exceptions import TextXError
+    from textx.registration import metamodel_for_file
+
+    included = "Pattern A => erase op<demo.a>;\n"
+    workspace.write({"r.pdll": '#include "more.pdll"\n', "more.pdll": included})
+    os.symlink("more.pdll", "r.py")
+    metamodel = metamodel_for_file("r.pdll")
+    model = metamodel.model_from_file("r.pdll")
+    with pytest.raises(TextXError, match="the rules are read from this file"):
+        generator_for_language_target("pdll", "python")(
+            metamodel, model, None, True, False
+        )
+    assert workspace.read("more.pdll") == included

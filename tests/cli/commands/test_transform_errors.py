@@ -21,4 +21,5 @@ def test_custom_syntax_in_an_embedded_script_gets_advice(workspace):
     status, _, err = workspace.regraft("transform", "r.pdll", "i.mlir")
     assert status == 1
     assert err.startswith("i.mlir:3:")
-    assert "give the script in generic form, or use --mlir-opt" in err
+    assert "little of the transform dialect" in err
+    assert "--mlir-opt PROGRAM" in err

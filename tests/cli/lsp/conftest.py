@@ -24,6 +24,7 @@ class Editor:
         self.client = client
         self.folder = folder
         self._runner = runner
+        self.registrations = []
         self._versions = {}
 
     def run(self, start):
@@ -104,13 +105,17 @@ class Editor:
 
 
 @contextmanager
-def _session(folder, *arguments, options=None):
+def _session(folder, *arguments, options=None, workspace=None):
     command = [sys.executable, "-m", "regraft.cli", "lsp", *arguments]
     with asyncio.Runner() as runner:
         client = runner.run(ClientServerConfig(command).start())
         editor = Editor(runner, client, folder)
+        client.feature(types.CLIENT_REGISTER_CAPABILITY)(
+            lambda params: editor.registrations.extend(params.registrations)
+        )
         params = types.InitializeParams(
             capabilities=types.ClientCapabilities(
+                workspace=workspace,
                 text_document=types.TextDocumentClientCapabilities(
                     publish_diagnostics=types.PublishDiagnosticsClientCapabilities(),
                     completion=types.CompletionClientCapabilities(
@@ -118,7 +123,7 @@ def _session(folder, *arguments, options=None):
                             documentation_format=[types.MarkupKind.Markdown]
                         )
                     ),
-                )
+                ),
             ),
             root_uri=folder.as_uri(),
             initialization_options=options,

@@ -97,7 +97,7 @@ def test_an_error_in_an_included_file_shows_at_the_include(editor):
     ("marked", "shown"),
     [
         ("op<toy.dou$ble>", "Op toy.double(x: Value, more?: Value)\n  {mode?: Attr}\n  -> (r: Type)\n```\n\nDoubles."),
-        ("[ar$ith.addi", '{overflowFlags: Attr = attr<"#arith.overflow<none>">}'),
+        ("[ar$ith.addi", '{overflowFlags: arith.IntegerOverflowFlags = attr<"#arith.overflow<none>">}'),
         ("wid$th(t)", "width(type: Type) -> Int\n```\n\nThe bits of"),
         ("and $Wide", "Function Wide(t: Type) -> Bool\n```\n\nWhether it is wide."),
         ("Function Wi$de", "Whether it is wide."),

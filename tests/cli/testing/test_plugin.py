@@ -62,3 +62,33 @@ def test_a_faulty_file_is_an_error_of_collection(run_pytest):
 def test_imports_nothing_heavy_without_a_test(run_pytest):
     files = {"test_light.py": LIGHT, "rules.pdll": "// Test this {\n"}
     assert "1 passed" in run_pytest(files)
+
+
+def test_reads_the_projects_settings_and_its_own_keys_win(run_pytest):
+    files = {
+        "p/pyproject.toml": '[tool.regraft]\ninclude-dirs = ["lib"]\nnatives = "n"\n'
+        'mlir-opt = "absent"',
+        "p/n.py": "def Yes(op): return True",
+        "p/lib/lib.pdll": "Constraint Yes(o: Op);\n"
+        "Pattern { let r = op<t.a>; Yes(r); erase r; }",
+        "p/rules.pdll": RULES
+        + 'Test Custom { input "func.func private @f()"; unchanged; }',
+    }
+    out = run_pytest(files)
+    assert "2 failed, 1 passed" in out
+    assert "cannot run 'absent'" in out
+    out = run_pytest({"pytest.ini": "[pytest]\nregraft_bindings = xdsl"})
+    assert "1 failed, 2 passed" in out
+
+
+FRESH = {
+    "src/pkg/__init__.py": "from pkg.rules import RULES",
+    "src/pkg/lib.pdll": "Pattern => erase op<t.a>;",
+    "src/pkg/rules.pdll": RULES,
+}
+
+
+def test_a_package_whose_generated_module_is_not_there_yet(run_pytest):
+    out = run_pytest(FRESH)
+    assert "1 failed, 1 passed" in out
+    assert "FAILED src/pkg/rules.pdll::Fails" in out

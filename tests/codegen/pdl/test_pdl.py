@@ -216,6 +216,43 @@ def test_what_pdl_lacks_is_named(export, rule, at, construct):
     assert f"<stdin>:2:{rule.index(at) + 1}: error: {construct} has no PDL form" in err
 
 
+@pytest.mark.parametrize(
+    ("marked", "construct"),
+    [
+        ("$if is_unused(r) { erase r; }", "'if'"),
+        ("replace r with ($x if is_unused(x) else op<t.b> -> (t));", "'if'"),
+        ("$for v in xs { op<t.b>(v); }", "'for'"),
+        ("$var v = x; replace r with v;", "'var'"),
+        ("op<t.b>($[op<t.c>(v) -> (t) for v in xs]);", "a list that builds ops"),
+        ("$after r { op<t.b>; }", "building anywhere but before the root"),
+        ("$op<t.b> regions({ ^(a: Value<t>): op<t.c>(a); });", "building an op that has regions"),
+        ("replace r with $op<t.b> {..k};", "'..' among attributes"),
+        ("$set r {..k};", "'..' among attributes"),
+        ("$replace x with r.0 except r;", "replacing a value, and not its op,"),
+        ("$clone(r);", "'clone(r)'"),
+        ("$Rewrite Down(n: Int) { if n > 0 { Down(n - 1); } }; Down(2);", "a helper that calls itself"),
+        ("let b = op<t.b> -> (t); where $Holds(b.0);", "a test that follows an edit"),
+        ("let b = op<t.b> -> (t); let a = $Read(b.0); op<t.c> {k = a};", "calling the native 'Read' in an expression"),
+        ("let b = op<t.b> -> (t); let n = $1 / len(operands(b));", "the function 'operands'"),
+    ],
+)  # fmt: skip
+def test_a_rewrite_that_is_no_straight_list_of_edits(export, marked, construct):
+    status, out, err = export(
+        "Constraint Holds(v: Value); Constraint Read(v: Value) -> Attr;\n"
+        "Pattern { let r = op<t.a>(x: Value, xs: ValueRange) {k = k: Attr} -> (t: Type);\n"
+        f"rewrite r with {{\n{marked.replace('$', '')}\n}}; }}"
+    )
+    assert (status, out) == (1, "")
+    assert f":4:{marked.index('$') + 1}: error: {construct} has no PDL form" in err
+
+
+def test_a_late_call_may_fail_the_rule_even_if_its_value_is_unused(export):
+    status, _, err = export("""Constraint Read(v: Value) -> Attr;
+        Pattern => rewrite op<t.a> -> (t: Type) with { Read(op<t.b> -> (t)); };""")
+    assert status == 1
+    assert "has no PDL form" in err
+
+
 def test_each_faulty_rule_is_reported_once(export):
     text = "for (A) in [(t.a), (t.b)] { Pattern => erase op<A> {not k}; }\nillegal dialect t;"
     assert export(text).err.count("error: ") == 2

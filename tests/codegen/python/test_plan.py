@@ -169,3 +169,30 @@ def test_a_rule_stands_once_in_its_tree():
 
     module = compile_text("\n".join(map(rule, range(12))))
     assert module.count("found += ") == 12
+
+
+@pytest.mark.parametrize("numbers", [[0], [-1, 255], range(-2, 4), range(-4, 8)])
+@pytest.mark.parametrize("reading", ["signed", "unsigned"])
+@pytest.mark.parametrize("second", ["_: Value", "op<t.c>.0"])
+def test_the_number_in_an_attribute_picks_the_rule(numbers, reading, second):
+    rules = parse_rules(
+        "\n".join(
+            f"Pattern R{index} {{ let root = op<t.root>(op<t.c> {{k = k: Attr}}.0, {second});"
+            f" where {reading}(k) == {n}; erase root; }}"
+            for index, n in enumerate(numbers)
+        )
+    )
+    held = ["0 : i8", "-1 : i8", "255 : ui8", "true", "3 : index", "0.0 : f32", '"0"']
+    held += ["dense<-1> : tensor<2xi8>", "dense<[0, 1]> : tensor<2xi8>"]
+    picked = 0
+    for named in [
+        "",
+        *(f"{{k = {k}}}" for k in held),
+        *(f"<{{k = {k}}}>" for k in held),
+    ]:
+        ir = f'%0 = "t.c"() {named} : () -> i8\n"t.root"(%0, %0) : (i8, i8) -> ()'
+        op = parse_ir(ir).walk()[-1]
+        matching = {r.name for r in rules if r.explain(op, Rewriter(rules)) is None}
+        assert shortlist(rules, ir) == matching
+        picked += len(matching)
+    assert picked

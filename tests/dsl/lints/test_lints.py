@@ -1,9 +1,11 @@
 """Each lint speaks where `@` marks, and is quiet on its near misses."""
 
 import json
+from pathlib import Path
 
 import pytest
 
+import regraft.dsl
 from regraft.dsl import check
 from regraft.dsl.lints import lint
 from regraft.runtime.support.diagnostics import Source
@@ -12,6 +14,11 @@ ARITH = '#include "std/arith.pdll"\n'
 LOWERING = "illegal dialect high, mid; legal dialect low;"
 DROP = "Pattern A with benefit(2) => replace op<t.a>(x: Value) with x;"
 TO_B = "replace op<t.a>(x: Value) with op<t.b>(x);"
+ON_A = "Pattern A { let r = op<t.a>(_xs: ValueRange); rewrite r with { %s }; }"
+THEN_B = " Pattern B => erase op<t.a>(_: ValueRange);"
+PAIRS = "Pattern %s { let r = op<t.a>(xs: ValueRange); where all([%s]); erase r; }"
+FIRSTS = "is_unused(a) for (a, _) in zip(xs, reverse(xs))"
+SECONDS = "is_unused(a) for (_, a) in zip(xs, reverse(xs))"
 
 FOUND = [
     ("shadowed-rule", "'B' never fires: 'A'", DROP + "@Pattern B => replace op<t.a>(y: Value) {k} with op<t.b>(y);"),
@@ -34,6 +41,16 @@ FOUND = [
     ("unused-variable", "'k' is never used", "Pattern => erase op<t.a> {k = @k: Attr};"),
     ("unused-variable", "'n' is never used", "Pattern { let @n = 1; erase op<t.a>; }"),
     ("unused-helper", "nothing calls 'Idle'", "Constraint @Idle(v: Value);" + DROP),
+    ("unused-variable", "'x' is never used", ON_A % "for @x in _xs { op<t.b>; } for x in _xs { op<t.b>(x); } erase r;"),
+    ("unused-variable", "'i' is never used", ON_A % "for (@i, x) in enumerate(_xs) { op<t.b>(x); } erase r;"),
+    ("unused-variable", "'y' is never used", ON_A % "op<t.b>([x for x in _xs for @y in _xs]); erase r;"),
+    ("unused-variable", "'b' is never used", ON_A % "let (a, @b) = (_xs[0], _xs[1]); op<t.b>(a); erase r;"),
+    ("unused-variable", "'n' is never read", ON_A % "var @n = 0; n = 1; erase r;"),
+    ("unused-variable", "the label 'dead' is", ON_A % "op<t.b> regions({ op<t.br> successors(next); ^next: op<t.c>; ^@dead: op<t.c>; }); erase r;"),
+    ("unchanged-variable", "'v' never changes", ON_A % "var @v = _xs; op<t.b>(v); erase r;"),
+    ("unlowered-op", "builds 'mid.x'", LOWERING + ON_A % "for x in _xs { if is_unused(x) { op<low.a> regions({ @op<mid.x>; }); } } erase r;"),
+    ("shadowed-rule", "'B' never fires", PAIRS % ("A", FIRSTS) + "@" + PAIRS % ("B", FIRSTS)),
+    ("conflicting-rules", "'B' has the same", ON_A % "for x in _xs { op<t.b>(x); } erase r;" + "@" + ON_A.replace("A", "B") % "for x in _xs { op<t.c>(x); } erase r;"),
 ]  # fmt: skip
 
 QUIET = [
@@ -53,6 +70,17 @@ QUIET = [
     "legal root: Op<t.a> where types_legal(root); Pattern A => replace op<t.a>(x: Value) with op<t.a>(x);",
     "Rules Part { illegal dialect mid; Pattern => replace op<high.a> with op<mid.a>; } Rules Whole { use Part; Pattern => erase op<mid.a>; }",
     "Pattern => erase op<t.a>(_ignored: Value, x: Value, x);",
+    # The first rule may fail late, or leave its root.
+    ON_A % "for x in _xs { where is_unused(x); } erase r;" + THEN_B,
+    ON_A % "if len(_xs) > 1 { erase r; }" + THEN_B,
+    "Fold A => fold op<t.a>(x: Value) to x with { for v in [x] { where is_unused(v); } };" + f"Pattern B => {TO_B}",
+    ON_A % "for x in _xs { where is_unused(x); } replace r with op<t.a>(_xs);",
+    ON_A % "let b = op<t.a>(_xs); if len(_xs) > 1 { erase b; } erase r;",
+    PAIRS % ("A", FIRSTS) + PAIRS % ("B", SECONDS),
+    PAIRS % ("A", "is_unused(a) for a in xs for _ in xs[1:]") + PAIRS % ("B", "is_unused(a) for _ in xs for a in xs[1:]"),
+    "Pattern A { let p = op<t.p>; replace op<t.a>(p.0) {not done} with op<t.a>(p.0) {..attributes(p)}; }",
+    LOWERING + "legal recursive op<low.box>;" + ON_A % "op<low.box> regions({ op<mid.x>; }); erase r;",
+    ON_A % "var v = _xs; for _ in _xs { v = op<t.b>(v) -> (); } op<t.c> regions({ ^(_i: Value<type<\"i1\">>): op<t.d>; }); erase r;",
     "Constraint ForOthers(v: Value);",
     "Pattern => erase op<t.a>(y: Value); // regraft: allow(unused-variable)",
     "// regraft: allow(endless-rule, unused-variable)\n/// Doc.\nPattern => replace op<t.a>(y: Value) with op<t.a>(op<t.b> -> (type<\"i1\">));",
@@ -89,11 +117,13 @@ def test_a_comment_silences_only_its_own_line_and_name():
 
 
 def test_our_own_rule_files_are_clean(checkout):
-    paths = [*checkout.glob("examples/*/rules.pdll"), *checkout.glob("dsl/std/*.pdll")]
+    # The installed copy, since that is the one which `#include "std/..."` finds.
+    std = Path(regraft.dsl.__file__).parent / "std"
+    paths = [*checkout.glob("examples/*/rules.pdll"), *std.glob("*.pdll")]
     paths = [path for path in paths if "import dialect" not in path.read_text()]
     for path in paths:
         assert warnings_of(Source.read(path)) == []
-    library = checkout / "dsl" / "std" / "simplify"
+    library = std / "simplify"
     everything = "".join(f'#include "{path}"\n' for path in library.glob("*.pdll"))
     assert warnings_of(Source(everything)) == []
 

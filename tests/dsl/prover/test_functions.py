@@ -8,8 +8,8 @@ import pytest
 
 from regraft.codegen import parse_rules
 from regraft.dsl import check
-from regraft.dsl.model.rules import parts_of
 from regraft.dsl.model.terms import Call
+from regraft.dsl.model.walking import parts_of
 from regraft.dsl.prover import functions
 from regraft.dsl.prover.attributes import attribute_in
 from regraft.dsl.prover.logic import both, every

@@ -135,6 +135,11 @@ LEFT_ALONE = {
         %t = "a.make"() : () -> tensor<?xi8>
         %r = arith.subi %t, %t : tensor<?xi8>
         "a.use"(%r) : (tensor<?xi8>) -> ()""",
+    "a shared negation that picks the sign of a zero": """
+        %a = "a.make"() : () -> f32
+        %n = arith.negf %a fastmath<nsz> : f32
+        %r = arith.subf %n, %n : f32
+        "a.use"(%r) : (f32) -> ()""",
     "a rounding mode": """
         %a = arith.constant 0.1 : f64
         %r = arith.truncf %a downward : f64 to f32

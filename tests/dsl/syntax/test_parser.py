@@ -73,9 +73,9 @@ EXPRESSIONS = {
     "xs[i:j]": "Slice(xs i j)",
     "xs[1 + i:len(xs)]": "Slice(xs Binary(+ 1 i) Call(len [xs]))",
     "xs[:-1][i:][:]": "Slice(Slice(Slice(xs _ Unary(- 1)) i))",
-    "[f(x) for x in xs]": "Comprehension(Call(f [x]) x xs)",
+    "[f(x) for x in xs]": "Comprehension(Call(f [x]) [ForClause(x xs)])",
     "[a if b else c for x in xs if x > 1]": (
-        "Comprehension(Conditional(a b c) x xs Comparison([>] [x 1]))"
+        "Comprehension(Conditional(a b c) [ForClause(x xs Comparison([>] [x 1]))])"
     ),
     "()": "TupleExpr()",
     "(a == b)": "TupleExpr([Comparison([==] [a b])] [_])",

@@ -12,11 +12,14 @@ func.func @f(%x: i32) -> i32 {
 """
 
 
-@pytest.fixture(params=["xdsl", "mlir-opt"])
+@pytest.fixture(params=["xdsl", "mlir-opt", "iree"])
 def route(request):
     """The keyword arguments that choose a bridge."""
     if request.param == "xdsl":
         return {}
+    if request.param == "iree":
+        request.getfixturevalue("iree")
+        return {"bindings": "iree"}
     return {"mlir_opt": request.getfixturevalue("llvm").tool("mlir-opt")}
 
 

@@ -11,10 +11,14 @@ CLEANED = {
     "a dead chain": ("x = src; y = add(x); z = add(y y)", "x = src"),
     "an op with one of its results used": ("x y = add; u v = add; use(y)", "x y = add; use(y)"),
     "a pure body": ("loop { loop { x = add; yield(x) } }; loop { loop { store } }", "loop { loop { store } }"),
+    "a symbol without results": ("add sym_name; add", "add sym_name"),
     "a terminator": ("func { x = add; yield }", "func { yield }"),
     "equal constants": (
         "func { a; x = const value=1; y = const value=2; loop { z = const value=1; use(z) }; use(x y) }",
         "func { x = const value=1; y = const value=2; a; loop { use(x) }; use(x y) }"),
+    "constants that differ in more than their value": (
+        "a; u = const value=1; v = const value=1 tag; w = const value=1 tag; x = const value=1; y = const; z = const; use(u v w x y z)",
+        "u = const value=1; v = const value=1 tag; y = const; a; use(u v v u y y)"),
     "constants in isolated and unknown ops": (
         "x = const value=1; use(x); func { a; y = const value=1; use(y) }; other { a; z = const value=1; use(z) }",
         "x = const value=1; use(x); func { y = const value=1; a; use(y) }; other { z = const value=1; a; use(z) }"),

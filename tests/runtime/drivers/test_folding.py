@@ -2,6 +2,7 @@
 
 import pytest
 
+from regraft.codegen import parse_rules
 from regraft.runtime import (
     IntegerAttr,
     IntegerType,
@@ -127,3 +128,19 @@ class Wrong(Materializer):
 def test_faults(members, message):
     with pytest.raises(RegraftError, match=f"^input:1:10: error: rule .*{message}"):
         apply_greedy(Program("x = src; a = f(x); use(a)").module, rules(*members))
+
+
+def test_a_constant_is_not_folded_to_its_own_value_under_another_name():
+    members = parse_rules("""
+      Op t.table() {values: Attr} -> (r: Type) with pure, constant;
+    """)
+
+    class Table(Materializer):
+        dialect = "t"
+
+        def materialize(self, value, type, rewriter):
+            return rewriter.create("t.table", [], [type], {"values": value}).results[0]
+
+    same = fold("table", lambda op, rewriter: [op.get_attr("values")])
+    program = Program("x = table values=1; use(x)")
+    assert not apply_greedy(program.module, [members, same, Table]).changed

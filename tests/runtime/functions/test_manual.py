@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from regraft.runtime import functions as fn
-from regraft.runtime.functions.registry import builtins
+from regraft.runtime.functions.registry import builtins, merged
 
 PAGE = Path(__file__).resolve().parents[3] / "docs" / "functions.md"
 MARK = "<!-- The rest is written by tests/runtime/functions/test_manual.py. -->\n"
@@ -11,7 +11,18 @@ SECTIONS = {
     "attributes": "Attributes",
     "enums": "Enums and flags",
     "types": "Types",
+    "layouts": "Layouts and encodings",
+    "parameters": "Parameters of a dialect's types and attributes",
+    "parameter_values": "Values of parameters",
+    "affine_expressions": "Affine expressions",
+    "affine_maps": "Affine maps and sets",
     "ops": "Ops and values",
+    "structure": "Looking around",
+    "locations": "Locations",
+    "symbols": "Symbols",
+    "editing": "Editing blocks, and copying",
+    "outlining": "Outlining",
+    "signatures": "Signatures",
     "numbers": "Numbers",
     "lists": "Lists and strings",
     "texts": "Text",
@@ -21,7 +32,8 @@ SECTIONS = {
 def tables():
     rows = {module: [] for module in SECTIONS}
     for overloads in builtins().values():
-        for builtin in overloads:
+        for first, choices in merged(overloads):
+            builtin = first._replace(parameters=[r" \| ".join(c) for c in choices])
             module = getattr(fn, builtin.python).__module__.rpartition(".")[2]
             fails = "" if builtin.total else "yes"
             rows[module].append(

@@ -1,6 +1,6 @@
 import random
 
-from regraft.runtime.ir.core import Block, Operation, Region
+from regraft.runtime.ir import Block, Operation, Region
 from regraft.runtime.ir.dominance import Dominance
 
 

@@ -3,7 +3,7 @@ import random
 import pytest
 
 from regraft.runtime import Block, Operation, Region, verify
-from regraft.runtime.ir.core import CloneMap
+from regraft.runtime.ir import CloneMap
 from tests.support.rewriting import I32, Program, short
 
 

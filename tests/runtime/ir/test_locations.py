@@ -1,6 +1,6 @@
 import pytest
 
-from regraft.runtime import parse_attribute, parse_ir, place_of, print_ir
+from regraft.runtime import RegraftError, parse_attribute, parse_ir, place_of, print_ir
 from regraft.runtime.ir.locations import as_attribute
 
 OPS = '"t.a"() : () -> ()\n  %0 = "t.a"() : () -> i1\n  %1 = "t.a"() : () -> i1\n'
@@ -51,3 +51,43 @@ def test_an_alias_may_be_defined_after_its_use():
     module = parse_ir(text)
     assert {str(place_of(op.location)) for op in module.walk()[1:]} == {"a.c:1:2"}
     assert print_ir(module, locations=True).startswith('#here = loc("a.c":1:2)\n')
+
+
+DEFINITIONS = """\
+#a = loc("a.py":1:2)
+#b = loc("a.py":1:2 to :9)
+#c = loc("a.py":1:2 to 3:4)
+#d = loc("")
+#e = loc("f"(#b))
+#f = loc(callsite(#e at #c))
+#g = loc(fused[#f, #a, #d])
+#h = loc(fused<"why">[#g])
+#i = loc("\\22"(#h))
+"""
+
+
+def test_aliases_of_every_form_print_back():
+    ops = "".join(f'  "t.a"() : () -> () loc(#{name})\n' for name in "abcdefghi")
+    module = f'"builtin.module"() ({{\n{ops}}}) : () -> () loc(#a)\n'
+    plain = parse_ir(module + DEFINITIONS)
+    assert print_ir(plain, locations=True) == DEFINITIONS + module
+    # With the extra blanks, nothing takes the reader's short paths.
+    spaced = parse_ir((module + DEFINITIONS).replace("loc(", "loc( "))
+    assert [op.location for op in spaced.walk()] == [op.location for op in plain.walk()]
+
+
+@pytest.mark.parametrize(
+    ("text", "place", "message"),
+    [
+        ('#a = loc("f"(#b))', "1:14", "undefined alias '#b'"),
+        ('#b = 1\n#a = loc("f"(#b))', "2:14", "this attribute is not a location"),
+        ("#b = 1\n#a = loc(fused[#b])", "2:16", "this attribute is not a location"),
+        ('#a = loc("f")\n#a = loc("g")', "2:1", "redefinition of the alias '#a'"),
+        (OPS + '"t.a"() : () -> () loc(#b)', "4:24", "undefined alias '#b'"),
+    ],
+)
+def test_a_bad_alias_is_located(text, place, message):
+    with pytest.raises(RegraftError) as caught:
+        parse_ir(text + "\n", "in")
+    [error] = caught.value.diagnostics
+    assert (str(error.place), error.message) == (f"in:{place}", message)

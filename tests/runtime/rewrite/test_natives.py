@@ -3,8 +3,8 @@ from types import SimpleNamespace
 import pytest
 
 from regraft.runtime import RegraftError, Rewriter, apply_greedy
+from regraft.runtime.rewrite.locating import locate
 from regraft.runtime.rewrite.natives import Native
-from regraft.runtime.rewrite.rules import locate
 from tests.support.rewriting import I32, Program, integer, pattern, rules
 
 

@@ -57,6 +57,12 @@ def create_after_erasing(p, r):
     r.create("t.new")
 
 
+def build_elsewhere(p, r):
+    with r.building("after", p["use"]):
+        r.create("t.one")
+    r.create("t.two")
+
+
 TWO = "inserted one, inserted two"
 # fmt: off
 EDITS = {
@@ -92,6 +98,15 @@ EDITS = {
     "set operands": (FLAT, lambda p, r: r.set_operands(p["use"], [p.x]), "x = src; y = root(x); use(x)", "edited use"),
     "set an attribute": ("root n=1", lambda p, r: r.set_attr(p["root"], "n", integer(2)), "root n=2", "edited root"),
     "unset an attribute": ("root m n", lambda p, r: r.unset_attr(p["root"], "n"), "root m", "edited root"),
+    "set attributes": ("root n=1", lambda p, r: r.set_attrs(p["root"], {"m": integer(2), "n": integer(1)}), "root m=2 n=1", "edited root"),
+    "set a location": ("root", lambda p, r: r.set_location(p["root"], None), "root", "edited root"),
+    "build elsewhere": (FLAT, build_elsewhere, "x = src; two; y = root(x); use(y y); one", TWO),
+    "clone": ("root { inner }", lambda p, r: r.clone(p["root"]), "root { inner }; root { inner }", "inserted root, inserted inner"),
+    "clone a region": ("root { a }; b { c }", lambda p, r: r.clone_region(p["root"].regions[0], p["b"].regions[0]),
+        "root { a }; b { c; ^copy a }", "edited b, inserted a"),
+    "replace some uses": (FLAT + "; keep(y)", lambda p, r: r.replace_uses(p.y, p.x, [p["use"]]),
+        "x = src; y = root(x); use(x x); keep(y)", "edited use"),
+    "move to the insertion point": ("root; a", lambda p, r: r.move_to_insertion_point(p["a"]), "a; root", "moved a"),
     "move before": ("root { a }", lambda p, r: r.move_before(p["a"], p["root"]), "a; root { }", "moved a"),
     "move after": ("a; root; b", lambda p, r: r.move_after(p["a"], p["b"]), "root; b; a", "moved a"),
     "inline": (NESTED, inline_and_replace, "x = src; v = add(x x); use(v)",
@@ -108,6 +123,7 @@ IDLE = {
     "replace no uses": lambda p, r: r.replace_uses(p.y, p.x),
     "same operands": lambda p, r: r.set_operands(p["root"], [p.x]),
     "same attribute": lambda p, r: r.set_attr(p["root"], "n", integer(1)),
+    "same location": lambda p, r: r.set_location(p["root"], (p["root"].location, None)),
     "absent attribute": lambda p, r: r.unset_attr(p["root"], "m"),
     "move to its place": lambda p, r: r.move_after(p["root"], p["src"]),
     "move before itself": lambda p, r: r.move_before(p["root"], p["root"]),
@@ -124,6 +140,7 @@ REFUSED = {
     "'src' is in a block already": lambda p, r: r.insert(p["src"]),
     "'i32' is not a type": lambda p, r: r.create("t.new", [], ["i32"]),
     "<op 'src'> is not a value": lambda p, r: r.create("t.new", [p["src"]]),
+    "1 is not a location": lambda p, r: r.set_location(p["root"], 1),
     "1 is not an attribute": lambda p, r: r.set_attr(p["root"], "n", 1),
 }
 # `gone` has been erased. It defined `g`, and held `inner` and the argument `i`.
@@ -144,6 +161,8 @@ STALE = {
     "build beside it": lambda p, r, gone, inner: r.set_insertion_point_after(gone),
     "insert": lambda p, r, gone, inner: r.insert(gone),
     "set": lambda p, r, gone, inner: r.set_attr(gone, "n", integer(1)),
+    "locate": lambda p, r, gone, inner: r.set_location(gone, None),
+    "clone": lambda p, r, gone, inner: r.clone(gone),
     "unset": lambda p, r, gone, inner: r.unset_attr(gone, "n"),
     "move": lambda p, r, gone, inner: r.move_before(gone, p["root"]),
     "move beside it": lambda p, r, gone, inner: r.move_after(p["root"], gone),
@@ -161,7 +180,7 @@ def test_edit(name, listens):
     edit(p, rewriter)
     p.expect(after)
     assert ", ".join(events.heard) == (heard if listens else "")
-    assert rewriter.record.changed
+    assert rewriter._editor.record.changed
 
 
 @pytest.mark.parametrize("name", EDITS)
@@ -169,14 +188,14 @@ def test_a_dry_run_stops_before_the_edit(name):
     before, edit, _, _ = EDITS[name]
     p, rewriter = start(before)
     assert rewriter.rehearse(lambda: edit(p, rewriter)) is True
-    assert not rewriter.record.changed
+    assert not rewriter._editor.record.changed
     p.expect(before)
 
 
 def assert_untouched(p, rewriter, text):
     p.expect(text)
     assert rewriter.listener.heard == []
-    assert not rewriter.record.changed
+    assert not rewriter._editor.record.changed
 
 
 @pytest.mark.parametrize("name", IDLE)
@@ -322,7 +341,7 @@ def test_random_edits_keep_the_ir_sound_whoever_listens(seed):
             edit_at_random(p.module, rewriter, rng)
             verify(p.module, DEFINITIONS)
             positions = {op: i for i, op in enumerate(p.module.walk())}
-            record = rewriter.record
+            record = rewriter._editor.record
             for ops in (record.touched, dict.fromkeys(record.released)):
                 history.append([positions[op] for op in ops if not op.erased])
             record.clear()

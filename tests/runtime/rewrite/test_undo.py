@@ -81,6 +81,12 @@ def edit(module, rewriter, rng):
         lambda: rewriter.add_argument(block, I32),
         lambda: rewriter.erase_argument(value),
         lambda: rewriter.set_successors(op, [a_block()]),
+        lambda: rewriter.set_location(op, other.location),
+        lambda: rewriter.set_attrs(op, {"k": integer(3), "n": integer(4)}),
+        lambda: rewriter.clone(op),
+        lambda: rewriter.clone_region(region, block),
+        lambda: rewriter.move_to_insertion_point(op),
+        lambda: rewriter.replace_uses(value, *some(1), value.users[:1]),
         lambda: rewriter.parts(some()),
         lambda: rewriter.converted_region(region),
     ]

@@ -1,6 +1,8 @@
+import enum
+
 import pytest
 
-from regraft.runtime import Block, Operation, Region
+from regraft.runtime import Block, Operation, Region, StringAttr, SymbolRefAttr
 from regraft.runtime.text import parse_ir, print_ir, printer, write_ir
 
 MODULE = """\
@@ -77,3 +79,29 @@ def test_regions_deeper_than_the_reader_allows_are_printed():
         block.append(op)
         op = Operation("t.nest", regions=[Region([block])])
     assert print_ir(op).splitlines()[2000] == " " * 4000 + '"t.leaf"() : () -> ()'
+
+
+@pytest.mark.parametrize("most_held", [1, 10**9])
+def test_weights_are_written_without_a_copy(monkeypatch, most_held):
+    monkeypatch.setattr(printer, "_MOST_HELD", most_held)
+    a, b = (f'"0x{digits * 5000}"' for digits in ("0102", "0304"))
+    text = f"""\
+!t = tensor<10000xi8>
+"builtin.module"() ({{
+  %0 = "t.c"() <{{a = dense<{a}> : !t}}> {{b = dense<{b}> : !t}} : () -> i1
+  %1 = "t.c"() {{a = dense<{a}> : !t}} : () -> i1
+}}) : () -> ()
+"""
+    chunks = []
+    write_ir(parse_ir(text), chunks.append)
+    assert "".join(chunks) == text
+    assert [chunk for chunk in chunks if len(chunk) > 1000] == [a, b, a]
+
+
+def test_a_member_of_an_enum_of_strings_is_printed_as_its_text():
+    class Word(str, enum.Enum):  # noqa: UP042 - a StrEnum formats as its text anyway.
+        OP, KEY, TEXT = "t.op", "key", "enum text"
+
+    attributes = {Word.KEY: StringAttr(Word.TEXT), "to": SymbolRefAttr(Word.KEY)}
+    printed = print_ir(Operation(Word.OP, attributes=attributes))
+    assert printed == '"t.op"() {key = "enum text", to = @key} : () -> ()\n'

@@ -1,5 +1,6 @@
 """Ops and constraints from MLIR's own .td files."""
 
+import subprocess
 from dataclasses import replace
 
 import pytest
@@ -66,8 +67,8 @@ def test_groups(op):
         ("memref.store", ""),
         ("memref.alloc", ""),
         ("llvm.load", ""),
-        ("linalg.matmul", ""),
-        ("scf.for", "recursively_pure"),
+        ("linalg.matmul", "single_block"),
+        ("scf.for", "recursively_pure single_block"),
         ("scf.yield", "pure terminator"),
         ("tensor.extract", "pure"),
     ],
@@ -168,6 +169,8 @@ MEANINGS = [
     ("SignlessIntegerLike", "i1; vector<2xi8>", "ui8; memref<2xi8>; tensor<f32>"),
     ("F32MemRef", "memref<?xf32>", "memref<2xf16>; f32"),
     ("LLVM_AnyPointer", "!llvm.ptr; !llvm.ptr<1>", "i64; !llvm.void"),
+    ("LLVM_DefaultPointer", "!llvm.ptr; !llvm.ptr<0>", "!llvm.ptr<1>; i64"),
+    ("LLVM_AnyFloat", "bf16; f80", "tf32; f8E5M2; vector<2xf32>"),
     ("F32Attr", "1.0 : f32", '1.0; 1; "a"'),
     ("BoolAttr", "true", "1; unit"),
     ("I64ArrayAttr", "[]; [1, 2]", '[1 : i32]; [1, "a"]; array<i64: 1>'),
@@ -199,6 +202,67 @@ def test_meanings(dialect, llvm):
     module = parse_ir(ops)
     apply_greedy(module, parse_rules(text, include_dirs=[llvm.include]))
     assert [(op.name, op.get_attr("k")) for op in module.walk()[1:]] == expected
+
+
+def meets(llvm, file, constraint, types):
+    """For each of `types`, whether a constraint from mlir/Dialect/`file` holds."""
+    rules = parse_rules(
+        f"""#include "mlir/Dialect/{file}.td"
+        Pattern => replace op<a.x> -> (t: [Type, {constraint}]) with op<a.y> -> (t);""",
+        include_dirs=[llvm.include],
+    )
+    module = parse_ir("\n".join(f'"a.x"() : () -> ({type})' for type in types))
+    apply_greedy(module, rules)
+    return [op.name == "a.y" for op in module.walk()[1:]]
+
+
+_TENSORS = [
+    *("f32", "tensor<2x0xf32>", "tensor<*xi8>", "tensor<?xui8>", "tensor<2xsi8>"),
+    *("tensor<2xindex>", "tensor<2x!quant.uniform<i8:f32, 0.5>>"),
+    "tensor<2x!quant.uniform<u4<1:9>:f32:0, {0.5, 0.25}>>",
+    "tensor<2x!quant.uniform<i3:f32, 0.5>>",
+    *("tensor<2x!quant.any<i16>>", "tensor<2x!quant.any<i24:f32>>"),
+]
+_TILES = ["vector<[4]x[4]xf32>", "vector<[4]x4xf32>", "vector<[8]x[8]xf32>", "f32"]
+_HANDLES = ["!gpu.async.token", "!gpu.sparse.spmat_handle", "i32"]
+_COMPOSITES = [
+    *("!spirv.array<2 x f32>", "!spirv.rtarray<f32>", "!spirv.struct<(f32)>", "f32"),
+    *("!spirv.matrix<2 x vector<2xf32>>", "!spirv.arm.tensor<2xi8>", "vector<5xf32>"),
+    *("!spirv.coopmatrix<8x8xf32, Subgroup, MatrixA>", "!spirv.ptr<f32, Function>"),
+]
+
+
+@pytest.mark.parametrize(
+    ("file", "constraint", "op", "types"),
+    [
+        ("Tosa/IR/TosaOps", "Tosa_Tensor", "tosa.identity", _TENSORS),
+        ("ArmSME/IR/ArmSMEOps", "SMETile", "arm_sme.copy_tile", _TILES),
+        ("GPU/IR/GPUOps", "GPU_AsyncToken", "gpu.wait", _HANDLES),
+        (
+            "SPIRV/IR/SPIRVBase",
+            "SPIRV_Composite",
+            "spirv.CompositeExtract",
+            _COMPOSITES,
+        ),
+    ],
+)
+def test_a_constraint_holds_where_mlir_says(llvm, file, constraint, op, types):
+    """The first operand of `op` has the constraint, which MLIR checks before most else."""
+    indices = "<{indices = [0 : i32]}>" * op.endswith("Extract")
+    refused = []
+    for type in types:
+        text = f"""%0 = "a.x"() : () -> ({type})
+            "{op}"(%0) {indices} : ({type}) -> ({type})"""
+        command = [llvm.tool("mlir-opt"), "--allow-unregistered-dialect"]
+        done = subprocess.run(command, input=text, capture_output=True, text=True)
+        refused.append("operand #0 must be" in done.stderr)
+    assert set(refused) == {True, False}
+    assert meets(llvm, file, constraint, types) == [not no for no in refused]
+
+
+def test_a_dialects_type_is_not_asked_for_a_builtin_shape(dialect):
+    found = {c.name: c.condition for c in dialect("AMX/AMX").constraints}
+    assert found["AMXTileF32"] is None
 
 
 def test_an_interface_holds_for_the_ops_of_every_included_file(llvm):

@@ -11,7 +11,7 @@ from regraft.runtime import (
     apply_one_shot,
 )
 from regraft.runtime.drivers import budget
-from regraft.runtime.ir.core import Block
+from regraft.runtime.ir import Block
 from regraft.runtime.rewrite.rules import Undefined
 from tests.support.converting import both_drivers, illegal, legal, snapshot
 from tests.support.rewriting import (

@@ -1,0 +1,1 @@
+"""Translates files with MLIR's Python bindings, which run in a process of their own."""

@@ -1,0 +1,1 @@
+"""Objects of MLIR's Python bindings, whichever package they come from."""
