@@ -2,6 +2,7 @@
 
 from regraft.runtime.ir.core import (
     EMPTY_PROPERTIES,
+    FEW_USERS,
     NO_ATTRIBUTES,
     SEVERAL,
     WIDE,
@@ -10,12 +11,14 @@ from regraft.runtime.ir.core import (
     Operation,
     Positions,
     Region,
+    Uses,
     Value,
     bare_op,
 )
 
 __all__ = [
     "EMPTY_PROPERTIES",
+    "FEW_USERS",
     "NO_ATTRIBUTES",
     "SEVERAL",
     "WIDE",
@@ -24,6 +27,7 @@ __all__ = [
     "Operation",
     "Positions",
     "Region",
+    "Uses",
     "Value",
     "bare_op",
 ]

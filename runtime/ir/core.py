@@ -8,15 +8,30 @@ of it. Nothing here recurses, so regions may nest deeper than Python's stack.
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Final
+from typing import TYPE_CHECKING, Final, TypeAlias
 
 if TYPE_CHECKING:
     from regraft.runtime.ir.attributes import Attribute
     from regraft.runtime.ir.locations import Location
     from regraft.runtime.ir.types import Type
 
+Uses: TypeAlias = "tuple[Operation, ...] | dict[Operation, int]"
+"""The ops that use a value, each once, in the order in which they came to use it.
+
+Most values have few users, and hold them in a tuple, which takes about a quarter of the
+memory of a dict. An op in such a tuple is not wide and has the value as exactly one
+operand, so that operand is quick to find. Any other value has a dict from each user to
+the operand's index, or to `SEVERAL`. A dict may stay when users go.
+
+In both forms a use is added, dropped or redirected in constant time. Code that only
+tests, counts or loops over the users need not tell the forms apart.
+"""
+
+FEW_USERS: Final = 6
+"""The most users that a value holds in a tuple."""
+
 SEVERAL: Final = -1
-"""In `Value.uses`: the op has the value as more than one operand."""
+"""In place of an index: the op has the value as more than one operand."""
 
 WIDE: Final = 64
 """An op with this many operands or results is too slow to scan after each edit."""
@@ -33,8 +48,6 @@ _allocate = object.__new__
 class Value:
     """A result of `op`, or a block argument, whose `op` is None.
 
-    `uses` maps each user to the operand's index, or to `SEVERAL`. So a use is added,
-    dropped or redirected in constant time, however many uses or operands there are.
     Results and arguments share a class because CPython reads a slot fastest where it
     only ever sees one.
 
@@ -50,7 +63,7 @@ class Value:
         self.type = type
         self.op = op
         self.index = index
-        self.uses: dict[Operation, int] = {}
+        self.uses: Uses = ()
 
     @property
     def block(self) -> Block | None:
@@ -67,16 +80,57 @@ class Value:
         return list(self.uses)
 
     def has_one_use(self) -> bool:
-        return len(self.uses) == 1 and SEVERAL not in self.uses.values()
+        uses = self.uses
+        return len(uses) == 1 and (
+            type(uses) is not dict or SEVERAL not in uses.values()
+        )
+
+    def index_in(self, user: Operation) -> int:
+        """Which operand of `user` this value is, or `SEVERAL`."""
+        uses = self.uses
+        return uses[user] if type(uses) is dict else user.operands.index(self)
 
     def positions_in(self, user: Operation) -> list[int]:
         """The indices of the operands of `user` that are this value."""
-        index = self.uses[user]
+        index = self.index_in(user)
         if index != SEVERAL:
             return [index]
         if len(user.operands) >= WIDE:
             return sorted(Positions.of(self, user, index))
         return [i for i, operand in enumerate(user.operands) if operand is self]
+
+    def indexed_uses(self) -> dict[Operation, int]:
+        """`uses` as a dict, which is its form from now on."""
+        uses = self.uses
+        if isinstance(uses, dict):
+            return uses
+        self.uses = indexed = {}
+        for user in uses:
+            indexed[user] = user.operands.index(self)
+        return indexed
+
+    def add_use(self, user: Operation, index: int) -> None:
+        """Note that this value has become operand `index` of `user`."""
+        uses = self.uses
+        if isinstance(uses, tuple):
+            if len(uses) < FEW_USERS and len(user.operands) < WIDE and user not in uses:
+                self.uses = uses + (user,)  # noqa: RUF005 - `*` would build a list.
+                return
+            uses = self.indexed_uses()
+        uses[user] = SEVERAL if user in uses else index
+
+    def drop_user(self, user: Operation) -> bool:
+        """Forget all the uses by `user`. Says whether there were any."""
+        uses = self.uses
+        if not isinstance(uses, tuple):
+            return uses.pop(user, None) is not None
+        others = [*uses]
+        try:
+            others.remove(user)
+        except ValueError:
+            return False
+        self.uses = tuple(others)
+        return True
 
     def __repr__(self) -> str:
         if self.op is None:
@@ -111,8 +165,9 @@ class Positions(int):
         for index, operand in enumerate(user.operands):
             found.setdefault(operand, []).append(index)
         for operand, indices in found.items():
-            if operand.uses.get(user) == SEVERAL:
-                operand.uses[user] = cls._made_of(indices)
+            uses = operand.uses
+            if type(uses) is dict and uses.get(user) == SEVERAL:
+                uses[user] = cls._made_of(indices)
         return cls._made_of(found[value])
 
     @classmethod
@@ -205,15 +260,18 @@ class Operation:
     def add_uses(self) -> None:
         """Enter the op in the uses of its operands, which must not list it yet."""
         index = 0
+        narrow = len(self.operands) < WIDE
         for operand in self.operands:
-            uses = operand.uses
-            uses[self] = SEVERAL if self in uses else index
+            if narrow and not operand.uses:
+                operand.uses = (self,)
+            else:
+                operand.add_use(self, index)
             index += 1  # noqa: SIM113 - `enumerate` costs as much as the loop.
 
     def drop_uses(self) -> None:
         """Take the op out of the uses of its operands. `operands` stays as it is."""
         for operand in self.operands:
-            operand.uses.pop(self, None)
+            operand.drop_user(self)
 
     def set_operands(self, values: Iterable[Value]) -> None:
         operands = list(values)
@@ -226,11 +284,11 @@ class Operation:
         old = self.operands[index]
         others = [i for i in old.positions_in(self) if i != index]
         if others:
-            old.uses[self] = others[0] if len(others) == 1 else SEVERAL
+            old.indexed_uses()[self] = others[0] if len(others) == 1 else SEVERAL
         else:
-            del old.uses[self]
+            old.drop_user(self)
         self.operands[index] = value
-        value.uses[self] = SEVERAL if self in value.uses else index
+        value.add_use(self, index)
 
     def unlink(self) -> None:
         """Take the op out of its block. It keeps its operands and their uses."""

@@ -32,7 +32,7 @@ class BlockRewriter(Builder):
         )
         if chosen and self._casting is not None and old is not new:
             replace_behind_casts(old, new, chosen, self._casting)
-        if chosen is not None and not old.uses.keys() <= set(chosen):
+        if chosen is not None and not set(chosen).issuperset(old.uses):
             for user in chosen:
                 if old is not new and user in old.uses:
                     operands = [new if v is old else v for v in user.operands]

@@ -7,11 +7,12 @@ neither its arguments nor for a dry run, so rules are given a `Rewriter` and nev
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from contextvars import ContextVar
 from typing import TYPE_CHECKING
 
 from regraft.runtime.ir import (
+    FEW_USERS,
     SEVERAL,
     WIDE,
     Block,
@@ -253,26 +254,22 @@ class Editor:
             self.log.append(undo.redirection(old, new))
         record = self.record
         moved = old.uses
-        uses = new.uses
-        old.uses = {}
+        old.uses = ()
         record.changed = True
         record.effort += len(moved)
+        if type(moved) is dict:
+            _move_indexed_uses(moved, old, new)
         for user in moved:
-            index = moved[user]
-            if index != SEVERAL:
-                user.operands[index] = new
-            elif len(user.operands) < WIDE:
-                user.operands = _swapped(user.operands, old, new)
-            else:
-                index = moved[user] = Positions.of(old, user, index)
-                for position in index:
-                    user.operands[position] = new
-            if user not in uses:
-                uses[user] = index
-            elif len(user.operands) < WIDE:
-                uses[user] = SEVERAL
-            else:
-                uses[user] = Positions.joined(uses[user], index)
+            if type(moved) is tuple:
+                operands = user.operands
+                index = 0 if operands[0] is old else operands.index(old)
+                operands[index] = new
+                # The usual case of `add_use`, inline: this runs for most rewrites.
+                uses = new.uses
+                if type(uses) is tuple and len(uses) < FEW_USERS and user not in uses:
+                    new.uses = uses + (user,)  # noqa: RUF005
+                else:
+                    new.add_use(user, index)
             record.blocks[user.parent] = None
             if user.worklist is not record.touched:
                 record.touch(user)
@@ -281,10 +278,10 @@ class Editor:
                 self.listener.op_edited(user)
 
     def redirect_some(
-        self, old: Value, new: Value, users: dict[Operation, int]
+        self, old: Value, new: Value, users: Container[Operation]
     ) -> None:
         """`redirect` for those users of `old` that are among `users`."""
-        uses = old.uses
+        uses = old.indexed_uses()
         if self.log is not None:
             self.log.append((setattr, old, "uses", uses))
         old.uses = {user: index for user, index in uses.items() if user in users}
@@ -354,7 +351,13 @@ class Editor:
             new.operands = op.operands
             for value in operands:
                 uses = value.uses
-                uses[new] = uses.pop(op, SEVERAL)
+                if not isinstance(uses, tuple):
+                    uses[new] = uses.pop(op, SEVERAL)
+                elif uses[0] is op:
+                    value.uses = uses[1:] + (new,)  # noqa: RUF005
+                else:
+                    at = uses.index(op)
+                    value.uses = uses[:at] + uses[at + 1 :] + (new,)
                 if record.wants_released and value.op is not None:
                     record.released.append(value.op)
         else:
@@ -403,11 +406,19 @@ class Editor:
         record.changed = op.erased = True
         # `_drop_uses` and `unlink`, inline: this runs for every op that a run erases.
         for value in op.operands:
-            try:
-                del value.uses[op]
-            except KeyError:
+            uses = value.uses
+            if not isinstance(uses, tuple):
+                if uses.pop(op, None) is None:
+                    continue
+            elif (count := len(uses)) == 1 and uses[0] is op:
+                value.uses = uses = ()
+            elif count == 2 and uses[0] is op:
+                value.uses = (uses[1],)
+            elif count == 2 and uses[1] is op:
+                value.uses = (uses[0],)
+            elif not value.drop_user(op):
                 continue
-            if not value.uses:
+            if not uses:
                 producer = value.op
                 if producer is not None and producer.worklist is not record.touched:
                     producer.worklist = touched = record.touched
@@ -490,12 +501,9 @@ class Editor:
         """`Operation.drop_uses`, with `release` inline for each operand."""
         record = self.record
         for value in op.operands:
-            uses = value.uses
-            try:
-                del uses[op]
-            except KeyError:
+            if not value.drop_user(op):
                 continue
-            if not uses:
+            if not value.uses:
                 producer = value.op
                 if producer is not None and producer.worklist is not record.touched:
                     producer.worklist = touched = record.touched
@@ -534,6 +542,27 @@ class Editor:
         self._note_edit(op)
         if self.listener is not None:
             self.listener.op_edited(op)
+
+
+def _move_indexed_uses(moved: dict[Operation, int], old: Value, new: Value) -> None:
+    """Put `new` in the operands that `moved`, the former uses of `old`, stands for."""
+    uses = new.indexed_uses()
+    for user in moved:
+        index = moved[user]
+        if index != SEVERAL:
+            user.operands[index] = new
+        elif len(user.operands) < WIDE:
+            user.operands = _swapped(user.operands, old, new)
+        else:
+            index = moved[user] = Positions.of(old, user, index)
+            for position in index:
+                user.operands[position] = new
+        if user not in uses:
+            uses[user] = index
+        elif len(user.operands) < WIDE:
+            uses[user] = SEVERAL
+        else:
+            uses[user] = Positions.joined(uses[user], index)
 
 
 def _swapped(values: list[Value], old: Value, new: Value) -> list[Value]:

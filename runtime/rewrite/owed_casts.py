@@ -13,7 +13,7 @@ from collections.abc import Mapping
 from operator import setitem
 from typing import TYPE_CHECKING, Final
 
-from regraft.runtime.ir import Operation, Value
+from regraft.runtime.ir import Operation, Uses, Value
 from regraft.runtime.rewrite.casts import after
 from regraft.runtime.rewrite.rules import Legality, Retype, Rule
 from regraft.runtime.rewrite.statuses import (
@@ -82,7 +82,7 @@ class OwedCasts:
         self._undo_retyping = (self._take_back,)
         self._trail: Log = []
         self._undo_last = (self._step_back,)
-        self.debts: dict[Value, tuple[Operation, Type, dict[Operation, int]]] = {}
+        self.debts: dict[Value, tuple[Operation, Type, Uses]] = {}
         """For a value, the op that it had, its original type and its users then."""
         self.shown: list[tuple[Value, Type]] = []
         """The values that have their original types for a match, and their real ones."""
@@ -132,6 +132,9 @@ class OwedCasts:
             debt = self.debts.get(value)
             if debt is not None and user in debt[2]:
                 found, users = True, debt[2]
+                if not isinstance(users, dict):
+                    users = dict.fromkeys(users, 0)
+                    self.debts[value] = debt[0], debt[1], users
                 self._note((setitem, users, user, users.pop(user)))
         return found
 
@@ -190,7 +193,9 @@ class OwedCasts:
             type = one_to_one[original]
             if type is not original:
                 result.type = type
-                self.debts[result] = op, original, result.uses.copy()
+                uses = result.uses
+                users = uses.copy() if isinstance(uses, dict) else uses
+                self.debts[result] = op, original, users
                 if editor.log is not None:
                     self._retyped += result, original
                     editor.log.append(self._undo_retyping)
@@ -267,9 +272,7 @@ class OwedCasts:
         record.changed, record.effort = changed, effort
         record.untouch(waiting, len(record.blocks))
 
-    def _cast(
-        self, value: Value, former: Operation, type: Type, users: dict[Operation, int]
-    ) -> None:
+    def _cast(self, value: Value, former: Operation, type: Type, users: Uses) -> None:
         casting = self._casting
         cast = casting.casts.build(
             "source", [value], [type], after(value), former.location

@@ -44,7 +44,7 @@ def count_uses(values: Sequence[Value], casting: Casting) -> int:
     """How many uses `values` have between them, in any form: 0, 1, or 2 for more."""
     count = 0
     for value, user in real_uses(values, casting):
-        count += 2 if value.uses[user] == SEVERAL else 1
+        count += 2 if value.index_in(user) == SEVERAL else 1
         if count > 1:
             return 2
     return count

@@ -150,8 +150,9 @@ def unsubstitute(op: Operation, new: Operation) -> None:
 
 def redirection(old: Value, new: Value) -> tuple[object, ...]:
     """The log entry that undoes `Editor.redirect`. Make it before the edit."""
-    users = [(user, user.operands, new.uses.get(user)) for user in old.uses]
-    return _undirect, old, new, old.uses, users
+    uses, uses_of_new = old.indexed_uses(), new.indexed_uses()
+    users = [(user, user.operands, uses_of_new.get(user)) for user in uses]
+    return _undirect, old, new, uses, users
 
 
 def _undirect(
@@ -170,6 +171,6 @@ def _undirect(
         elif index != SEVERAL:
             operands[index] = old
         if index_of_new is None:
-            del new.uses[user]
+            new.drop_user(user)
         else:
-            new.uses[user] = index_of_new
+            new.indexed_uses()[user] = index_of_new

@@ -10,7 +10,7 @@ import re
 import sys
 from typing import TypeAlias
 
-from regraft.runtime.ir import SEVERAL, Block, Operation, Region, Value
+from regraft.runtime.ir import FEW_USERS, Block, Operation, Region, Value
 from regraft.runtime.ir.interning.objects import Interned
 from regraft.runtime.ir.locations import FileLoc
 from regraft.runtime.ir.types import Type
@@ -244,14 +244,29 @@ class _Reader(OpParser):
                     if a.type is not inputs[0] or b.type is not inputs[1]:
                         break
                     op.operands = [a, b]
-                    a.uses[op] = 0
-                    b.uses[op] = SEVERAL if a is b else 1
+                    if a.uses:
+                        a.add_use(op, 0)
+                    else:
+                        a.uses = (op,)
+                    # `add_use`, inline: second operands are often used many times.
+                    uses = b.uses
+                    if a is b:
+                        b.add_use(op, 1)
+                    elif not isinstance(uses, tuple):
+                        uses[op] = 1
+                    elif len(uses) < FEW_USERS:
+                        b.uses = uses + (op,)  # noqa: RUF005
+                    else:
+                        b.add_use(op, 1)
                 elif count == 1:
                     a = values[first]
                     if others or a.type is not inputs[0]:
                         break
                     op.operands = [a]
-                    a.uses[op] = 0
+                    if a.uses:
+                        a.add_use(op, 0)
+                    else:
+                        a.uses = (op,)
                 elif not count:
                     if first or others:
                         break
@@ -274,7 +289,7 @@ class _Reader(OpParser):
                 value.type = output
                 value.op = op
                 value.index = 0
-                value.uses = {}
+                value.uses = ()
                 op.results = (value,)
             op.properties = properties
             op.attributes = attributes

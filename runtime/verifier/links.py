@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 
-from regraft.runtime.ir import SEVERAL, Block, Operation, Region, Value
+from regraft.runtime.ir import SEVERAL, WIDE, Block, Operation, Region, Value
 from regraft.runtime.ir.attributes import Attribute
 from regraft.runtime.ir.types import Type
 from regraft.runtime.verifier.fault import Fault, Kind
@@ -81,7 +81,7 @@ def use_faults(root: Operation) -> Iterator[Fault]:
     """Where the operands of ops and the `uses` of values disagree."""
     operands = {op: _positions(op) for op in root.walk()}
     for op, positions in operands.items():
-        if any(value.uses.get(op) != index for value, index in positions.items()):
+        if not all(_is_listed(op, value, at) for value, at in positions.items()):
             yield Fault(
                 op, Kind.USE_LISTS, "is not rightly listed in the uses of its operands"
             )
@@ -96,8 +96,15 @@ def use_faults(root: Operation) -> Iterator[Fault]:
                 yield Fault(op, Kind.USE_LISTS, f"defines a value {problem}")
 
 
+def _is_listed(op: Operation, value: Value, index: int) -> bool:
+    """Whether the uses of `value` say that it is operand `index` of `op`."""
+    if isinstance(value.uses, dict):
+        return value.uses.get(op) == index
+    return value.uses.count(op) == 1 and index != SEVERAL and len(op.operands) < WIDE
+
+
 def _positions(op: Operation) -> dict[Value, int]:
-    """What `value.uses[op]` should be for each operand."""
+    """The index of each operand, or `SEVERAL`."""
     positions: dict[Value, int] = {}
     for index, value in enumerate(op.operands):
         positions[value] = SEVERAL if value in positions else index

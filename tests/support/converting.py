@@ -29,7 +29,10 @@ def snapshot(module):
         blocks = [block for region in op.regions for block in region.blocks]
         values = [*op.results, *(a for block in blocks for a in block.arguments)]
         state += [op, op.erased, op.parent, op.operands[:], op.successors, blocks]
-        state += [(v, v.op, v.index, v.block, dict(v.uses)) for v in values]
+        state += [
+            (v, v.op, v.index, v.block, {u: v.index_in(u) for u in v.uses})
+            for v in values
+        ]
     return state
 
 

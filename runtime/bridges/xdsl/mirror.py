@@ -15,7 +15,6 @@ from regraft.runtime.bridges.xdsl.locations import Origins
 from regraft.runtime.bridges.xdsl.terms import Terms
 from regraft.runtime.ir import (
     NO_ATTRIBUTES,
-    SEVERAL,
     Block,
     Operation,
     Region,
@@ -83,7 +82,7 @@ class Mirror:
             op.parent = op.prev = op.next = op.worklist = None
         for _, arguments, _ in self.blocks.values():
             for argument in arguments:
-                argument.uses.clear()
+                argument.uses = ()
         self.origins.owners.clear()
 
     def _fill(self, block: Block, originals: list[xdsl.Operation]) -> None:
@@ -114,13 +113,11 @@ class Mirror:
             for operand in theirs.operands:
                 value = copies.get(id(operand))
                 if value is None:
-                    op.drop_uses()
                     operands.clear()
                     self._forward.append(op)
                     break
-                uses = value.uses
-                uses[op] = SEVERAL if op in uses else len(operands)
                 operands.append(value)
+            op.add_uses()
             results: list[Value] = []
             for result in theirs.results:
                 value = Value(type_of(result.type), op, result.index)

@@ -189,7 +189,7 @@ class _Update:
         if (former := self._values.get(value)) is not None:
             if former.name_hint is not None:
                 theirs.name_hint = former.name_hint
-            self._operands |= value.uses
+            self._operands |= dict.fromkeys(value.uses)
         self._values[value] = theirs
 
     def _class_of(self, op: Operation) -> OpClass:

@@ -68,7 +68,7 @@ def test_every_way_to_build_an_op_agrees_with_the_constructor(build):
     twin = Operation(*parts(op), location=op.location)
     op.unlink()
     assert slots(op, "results") == slots(twin, "results")
-    assert op.operands[0].uses[op] == op.operands[0].uses[twin]
+    assert op.operands[0].index_in(op) == op.operands[0].index_in(twin)
     assert type(op.results) is tuple
     expected = Value(twin.results[0].type, op, 0)
     of_arguments = "_block", "_location"
