@@ -20,11 +20,12 @@ Uses: TypeAlias = "tuple[Operation, ...] | dict[Operation, int]"
 
 Most values have few users, and hold them in a tuple, which takes about a quarter of the
 memory of a dict. An op in such a tuple is not wide and has the value as exactly one
-operand, so that operand is quick to find. Any other value has a dict from each user to
-the operand's index, or to `SEVERAL`. A dict may stay when users go.
+operand, so that operand is quick to find. The other form is a dict from each user to the
+operand's index, or to `SEVERAL`. Any value may have that, even one with a single user.
 
 In both forms a use is added, dropped or redirected in constant time. Code that only
-tests, counts or loops over the users need not tell the forms apart.
+tests, counts or loops over the users need not tell the forms apart. It must read `uses`
+again after an edit, which may change the object or put another in its place.
 """
 
 FEW_USERS: Final = 6
@@ -86,7 +87,7 @@ class Value:
         )
 
     def index_in(self, user: Operation) -> int:
-        """Which operand of `user` this value is, or `SEVERAL`."""
+        """The index of this value among the operands of one of its users, or `SEVERAL`."""
         uses = self.uses
         return uses[user] if type(uses) is dict else user.operands.index(self)
 
@@ -100,7 +101,7 @@ class Value:
         return [i for i, operand in enumerate(user.operands) if operand is self]
 
     def indexed_uses(self) -> dict[Operation, int]:
-        """`uses` as a dict, which is its form from now on."""
+        """Turn `uses` into a dict, if it is a tuple, and return it."""
         uses = self.uses
         if isinstance(uses, dict):
             return uses

@@ -232,9 +232,7 @@ class Builder:
         self._check.outside(op.regions, block)
         self._check.live_values(op.operands)
         self._check.built_ops(op.walk())
-        self._editor.link(op, block, before)
-        self._editor.adopt(op.walk()[1:])
-        self._editor.record.reshaped |= bool(op.regions)
+        self._editor.link_detached(op, block, before)
         return op
 
     def clone(self, op: Operation, mapping: CloneMap | None = None) -> Operation:

@@ -130,11 +130,31 @@ class Editor:
         if self.listener is not None:
             self.listener.op_inserted(op)
 
-    def adopt(self, ops: Iterable[Operation]) -> None:
+    def link_detached(
+        self, op: Operation, block: Block, before: Operation | None
+    ) -> None:
+        """`link` and `adopt` for an op that was built outside the IR, such as a clone."""
+        ops = op.walk()
+        block.insert(op, before)
+        if self.log is not None:
+            self.log += (undo.abandon, *ops), (Operation.unlink, op)
+        if op.successors:
+            self._note_branch(op, block)
+        record = self.record
+        record.changed = True
+        record.reshaped |= bool(op.regions)
+        op.worklist = record.touched
+        record.touched.append(op)
+        self._note_new(ops)
+
+    def adopt(self, ops: Sequence[Operation]) -> None:
         """Record and announce the new ops in the regions of an op that was linked."""
+        if self.log is not None:
+            self.log += [(undo.abandon, op) for op in ops]
+        self._note_new(ops)
+
+    def _note_new(self, ops: Iterable[Operation]) -> None:
         for op in ops:
-            if self.log is not None:
-                self.log.append((undo.forget, op))
             if self.symbols is not None:
                 self.symbols.note(op, self.log)
             self.record.created.append(op)
@@ -264,7 +284,8 @@ class Editor:
                 operands = user.operands
                 index = 0 if operands[0] is old else operands.index(old)
                 operands[index] = new
-                # The usual case of `add_use`, inline: this runs for most rewrites.
+                # The usual case of `add_use`, inline: this runs for most rewrites. The
+                # user comes from a tuple, so it is not wide.
                 uses = new.uses
                 if type(uses) is tuple and len(uses) < FEW_USERS and user not in uses:
                     new.uses = uses + (user,)  # noqa: RUF005
@@ -411,14 +432,14 @@ class Editor:
                 if uses.pop(op, None) is None:
                     continue
             elif (count := len(uses)) == 1 and uses[0] is op:
-                value.uses = uses = ()
+                value.uses = ()
             elif count == 2 and uses[0] is op:
                 value.uses = (uses[1],)
             elif count == 2 and uses[1] is op:
                 value.uses = (uses[0],)
             elif not value.drop_user(op):
                 continue
-            if not uses:
+            if not value.uses:
                 producer = value.op
                 if producer is not None and producer.worklist is not record.touched:
                     producer.worklist = touched = record.touched

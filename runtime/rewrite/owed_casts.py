@@ -83,7 +83,10 @@ class OwedCasts:
         self._trail: Log = []
         self._undo_last = (self._step_back,)
         self.debts: dict[Value, tuple[Operation, Type, Uses]] = {}
-        """For a value, the op that it had, its original type and its users then."""
+        """For a value, the op that it had, its original type and its users then.
+
+        Only the users count, and not the indices that a dict has for them.
+        """
         self.shown: list[tuple[Value, Type]] = []
         """The values that have their original types for a match, and their real ones."""
         self.allowed = False

@@ -48,9 +48,15 @@ class Transaction:
 
 def unwind(log: Log, mark: int) -> None:
     """Undo the entries from `mark` on, the last first."""
+    abandoned: list[Operation] = []
     while len(log) > mark:
         entry = log.pop()
         entry[0](*entry[1:])
+        if entry[0] is abandon:
+            abandoned.append(entry[1])
+    for op in abandoned:
+        for inner in op.walk():
+            forget(inner)
 
 
 class HeldEvents(Listener):
@@ -107,6 +113,14 @@ def forget(op: Operation) -> None:
     op.erased = True
 
 
+def abandon(op: Operation, *nested: Operation) -> None:
+    """Have `unwind` erase an op that was built outside the IR, such as a clone.
+
+    That waits until the end, since edits that were made to the op before it entered the IR
+    are yet to be undone. The entry lists the `nested` ops for `SymbolIndex.catch_up`.
+    """
+
+
 def put_back(op: Operation, block: Block, before: Operation | None) -> None:
     op.unlink()
     block.insert(op, before)
@@ -134,6 +148,8 @@ def set_arguments(block: Block, arguments: list[Value]) -> None:
 
 
 def restore_operands(op: Operation, operands: list[Value]) -> None:
+    if op.erased:  # It is a clone, and an earlier rollback abandoned it.
+        return
     # Restore the same list object, since `substitute` shares it between two ops.
     op.drop_uses()
     op.operands = operands
@@ -161,10 +177,14 @@ def _undirect(
     uses: dict[Operation, int],
     users: list[tuple[Operation, list[Value], int | None]],
 ) -> None:
-    old.uses = uses
+    # Making a clone is not logged, so `old` may have gained users since the edit, and they
+    # stay. A clone among `users` is erased if an earlier rollback abandoned it.
+    restored = old.indexed_uses()
     for user, operands, index_of_new in users:
+        if user.erased:
+            continue
         user.operands = operands
-        index = uses[user]
+        index = restored[user] = uses[user]
         if isinstance(index, Positions):
             for position in index:
                 operands[position] = old

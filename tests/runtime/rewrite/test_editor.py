@@ -23,6 +23,7 @@ def adopt(p, editor):
 # fmt: off
 PRIMITIVES = {
     "link": lambda p, e: e.link(Operation("t.new", [p.a]), p["add"].parent, p["add"]),
+    "link_detached": lambda p, e: e.link_detached(Operation("t.new"), p["add"].parent, None),
     "link_unqueued": lambda p, e: e.link_unqueued(Operation("t.new", [p.a]), p["add"].parent, None),
     "assign_location": lambda p, e: e.assign_location(p["mul"], None),
     "adopt": adopt,

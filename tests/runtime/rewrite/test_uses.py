@@ -4,7 +4,15 @@ import random
 
 import pytest
 
-from regraft.runtime import Operation, Rewriter, Transaction, parse_ir, verify
+from regraft.runtime import (
+    Block,
+    Operation,
+    Region,
+    Rewriter,
+    Transaction,
+    parse_ir,
+    verify,
+)
 from regraft.runtime.ir import FEW_USERS, WIDE
 from tests.support.rewriting import I32, Program
 
@@ -85,3 +93,79 @@ def test_the_operand_of_a_wide_op_is_found_without_a_search():
     values = Operation("t.src", result_types=[I32] * WIDE).results
     user = Operation("t.use", values)
     assert [value.uses for value in values] == [{user: i} for i in range(WIDE)]
+
+
+@pytest.mark.parametrize("operands", ["a", "a a", "a b", "b a a"])
+@pytest.mark.parametrize("cloned_first", [True, False])
+@pytest.mark.parametrize("inserted_first", [True, False])
+def test_a_rollback_past_a_redirection_keeps_the_uses_of_a_clone_right(
+    operands, cloned_first, inserted_first
+):
+    program = Program(f"a b = src; use({operands})")
+    (a, b), user = program["src"].results, program["use"]
+    original, transaction = user.operands[:], Transaction()
+    rewriter = Rewriter(transaction=transaction)
+    if cloned_first:
+        clone = user.clone()
+    rewriter.replace_uses(a, b)
+    if not cloned_first:
+        clone = Operation("t.use", original)
+    if inserted_first:
+        rewriter.set_insertion_point_before(user)
+        rewriter.insert(clone)
+    transaction.rollback()
+    if not inserted_first:
+        rewriter.set_insertion_point_before(user)
+        rewriter.insert(clone)
+        assert clone.operands == original
+    assert user.operands == original
+    assert set(a.users) == ({user} if inserted_first else {user, clone})
+    check(program, [a, b])
+
+
+EDITS_OF_A_CLONE = {
+    "set_operands": lambda rw, clone, inner, b: rw.set_operands(clone, [b]),
+    "some_uses": lambda rw, clone, inner, b: rw.replace_uses(
+        clone.operands[0], b, users=[clone, inner]
+    ),
+    "inner_operands": lambda rw, clone, inner, b: rw.set_operands(inner, [b]),
+    "erase": lambda rw, clone, inner, b: rw.erase(inner),
+    "erase_nest": lambda rw, clone, inner, b: rw.erase(inner.next),
+    "replace": lambda rw, clone, inner, b: rw.replace_with_new(inner, "t.new", [b]),
+    "move_in": lambda rw, clone, inner, b: rw.move_before(b.op.parent.last, inner),
+    "move": lambda rw, clone, inner, b: rw.move_after(inner, inner.next),
+}
+
+
+@pytest.mark.parametrize("edit", EDITS_OF_A_CLONE)
+def test_a_clone_that_was_edited_and_then_inserted_uses_nothing_after_a_rollback(edit):
+    program = Program(
+        "a b = src; outer(a) { first(a); nest(a) { deep(a) }; last(a) }; end(a)"
+    )
+    (a, b), outer = program["src"].results, program["outer"]
+    users, transaction = set(a.users), Transaction()
+    rewriter, clone = Rewriter(transaction=transaction), outer.clone()
+    EDITS_OF_A_CLONE[edit](rewriter, clone, clone.walk()[1], b)
+    rewriter.set_insertion_point_before(outer)
+    rewriter.insert(clone)
+    transaction.rollback()
+    assert (set(a.users), b.users) == (users, [])
+    check(program, [a, b])
+
+
+@pytest.mark.parametrize("edit", ["inner_operands", "replace", "move"])
+def test_a_region_that_was_edited_and_then_adopted_leaves_no_erased_user_after_a_rollback(
+    edit,
+):
+    program = Program("a b = src; end")
+    (a, b), transaction = program["src"].results, Transaction()
+    rewriter, block = Rewriter(transaction=transaction), Block()
+    for name in ("t.first", "t.second"):
+        block.append(Operation(name, [a]))
+    region = Region([block])
+    EDITS_OF_A_CLONE[edit](rewriter, None, block.first, b)
+    rewriter.set_insertion_point_before(program["end"])
+    rewriter.create("t.outer", [], [], regions=[region])
+    transaction.rollback()
+    assert not any(user.erased for user in (*a.users, *b.users))
+    assert b.users == []
