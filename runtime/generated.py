@@ -10,10 +10,9 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Literal, TypeAlias, TypeVar
 
 from regraft.runtime.functions.support import Inapplicable, check_length
-from regraft.runtime.ir import Operation, Region, Value
-from regraft.runtime.ir.attributes import Attribute, DenseArrayAttr, DictionaryAttr
+from regraft.runtime.ir import Operation, Region, Value, segments
+from regraft.runtime.ir.attributes import Attribute, DictionaryAttr
 from regraft.runtime.ir.definitions import OpDefinition, Parts
-from regraft.runtime.ir.types import IntegerType
 from regraft.runtime.rewrite.attempt import Attempt
 from regraft.runtime.rewrite.locating import locate
 from regraft.runtime.rewrite.natives import Native
@@ -156,7 +155,7 @@ def those_present(named: Mapping[str, Attribute | None]) -> dict[str, Attribute]
 
 def segment_sizes(*sizes: int) -> Attribute:
     """The value of `operandSegmentSizes` or `resultSegmentSizes`."""
-    return DenseArrayAttr(IntegerType(32), sizes)
+    return segments.sizes_attribute(sizes)
 
 
 def split(
@@ -173,7 +172,7 @@ def split(
         share = (len(values) - single) // max(len(arities) - single, 1)
         sizes = [1 if arity == "1" else share for arity in arities]
     else:
-        sizes = _recorded_sizes(op.get_attr(f"{side[:-1]}SegmentSizes"))
+        sizes = segments.segment_sizes(op, f"{side[:-1]}SegmentSizes")
     if len(sizes) != len(arities) or sum(sizes) != len(values):
         return None
     groups, start = [], 0
@@ -183,9 +182,3 @@ def split(
         groups.append(values[start : start + size])
         start += size
     return groups
-
-
-def _recorded_sizes(sizes: Attribute | None) -> list[int]:
-    if isinstance(sizes, DenseArrayAttr) and sizes.element_type is IntegerType(32):
-        return [int(size) for size in sizes.values]
-    return []

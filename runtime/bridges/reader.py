@@ -23,6 +23,7 @@ from regraft.runtime.support.diagnostics import (
     RegraftError,
     Source,
     note,
+    with_hints,
 )
 from regraft.runtime.text.file_module import FileModule
 
@@ -147,7 +148,7 @@ class Reader:
             found = _first(bridges, write, failures)
         if found is None:
             bridge, error = _most_telling(failures)
-            raise _with_notes(error, hint.format(bridge.name))
+            raise with_hints(error.diagnostics, hint.format(bridge.name))
         bridge = found[1]
         self._announce(bridge, f"printed with {bridge.name}, as xDSL cannot print it")
         return found
@@ -249,7 +250,7 @@ class Reader:
                 ways.remove(_INSTALL_ONE)
             hints.append(f"if this is valid MLIR, {ways[0]}")
             hints += [f"or {way}" for way in ways[1:]]
-        return _with_notes(error, *hints)
+        return with_hints(error.diagnostics, *hints)
 
 
 def _why_not_xdsl(text: str) -> str:
@@ -359,10 +360,3 @@ def _needs_an_mlir(place: Place | None, doing: str) -> RegraftError:
         hints.append(f"or {_USE_GENERIC_FORM}")
     message = f"{doing} bytecode takes an installed MLIR"
     return RegraftError.at(place, message, *map(note, hints))
-
-
-def _with_notes(error: RegraftError, *hints: str) -> RegraftError:
-    *others, last = error.diagnostics
-    return RegraftError(
-        [*others, last._replace(notes=(*last.notes, *map(note, hints)))]
-    )

@@ -14,7 +14,7 @@ from typing import Any
 from regraft.runtime.foreign.errors import diagnostics_of
 from regraft.runtime.ir import Operation
 from regraft.runtime.ir.attributes import Attribute
-from regraft.runtime.support.diagnostics import RegraftError, note
+from regraft.runtime.support.diagnostics import with_hints
 from regraft.runtime.text import parse_ir, print_ir
 
 _RESOURCE = "dense_resource<"
@@ -79,10 +79,8 @@ class ModuleCopy:
         try:
             return ir.Module.parse(text, self._op.context)
         except Exception as error:
-            *others, last = diagnostics_of(error)
-            hint = note("MLIR refuses the result, so the module is left as it was")
-            last = last._replace(notes=(*last.notes, hint))
-            raise RegraftError([*others, last]) from None
+            hint = "MLIR refuses the result, so the module is left as it was"
+            raise with_hints(diagnostics_of(error), hint) from None
 
     def _resource_attributes(self) -> dict[Attribute, Any]:
         """The package's attribute for each of ours that names a resource."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from regraft.runtime.functions.ops import sole_block
 from regraft.runtime.functions.support import Inapplicable, partial, total
 from regraft.runtime.ir import Block, CloneMap, Operation, Region, Value
 
@@ -163,9 +164,7 @@ def _taken_apart(
 
     If the rule uses what the region `yields`, its last op is taken for a terminator.
     """
-    block = body.first
-    if block is None or block is not body.last:
-        raise Inapplicable("{} does not have exactly one block", body)
+    block = sole_block(body)
     _mapping(block.arguments, values)
     ops = block.ops
     if ops and (yields or rewriter.has_trait(ops[-1], "terminator")):

@@ -231,16 +231,17 @@ def portable_body(body: str, type: ShapedType) -> str:
     text, step = spaced.decode(), 2 * shape[-1]
     rows = [f"[{text[at : at + step - 1]}]" for at in range(0, len(text), step)]
     true = str(literals.read_number("true", type.element))
-    return _nested(rows, shape[:-1]).replace("1", true)
+    return nested(rows, shape[:-1]).replace("1", true)
 
 
 def spell_elements(elements: Sequence[Element], type: ShapedType) -> str:
     """The body for all the elements of `type`, or for the one of a splat."""
     texts = [_spell_element(element, type.element) for element in elements]
-    return _nested(texts, static_shape(type)) if len(texts) > 1 else "".join(texts)
+    return nested(texts, static_shape(type)) if len(texts) > 1 else "".join(texts)
 
 
-def _nested(texts: list[str], shape: Sequence[int]) -> str:
+def nested(texts: list[str], shape: Sequence[int]) -> str:
+    """The texts of all the elements, in brackets that follow `shape`."""
     for size in reversed(shape):
         rows = range(0, len(texts), size)
         texts = [f"[{', '.join(texts[row : row + size])}]" for row in rows]

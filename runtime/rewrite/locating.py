@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 from regraft.runtime.rewrite.natives import Native
-from regraft.runtime.rewrite.rules import Located, Rule
+from regraft.runtime.rewrite.rules import Rule, parse_place
 from regraft.runtime.support.diagnostics import Place
 
 Outline: TypeAlias = Mapping[str, Sequence[str | tuple[int, int]]]
@@ -32,11 +32,7 @@ class Details(NamedTuple):
     absolute: Callable[[str], str]
 
     def trail(self, parts: Sequence[str]) -> Trail:
-        places = []
-        for text in parts[::2]:
-            spot = Located()
-            spot.places = {0: self.absolute(text)}
-            places.append(spot.place())
+        places = [parse_place(self.absolute(text)) for text in parts[::2]]
         return Trail(places[0], [*zip(parts[1::2], places[1:], strict=True)])
 
 

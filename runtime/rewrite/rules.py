@@ -61,13 +61,18 @@ class Located:
         earlier = [key for key in self.places if key <= step]
         if not earlier:
             return None
-        file = self.places[max(earlier)]
-        numbers: list[int] = []
-        while len(numbers) < 2 and file.rpartition(":")[2].isdecimal():
-            file, _, number = file.rpartition(":")
-            numbers.insert(0, int(number))
-        line, column = (*numbers, 0, 0)[:2]
-        return Place(file, line, column)
+        return parse_place(self.places[max(earlier)])
+
+
+def parse_place(text: str) -> Place:
+    """The place that `file:line:column` names. The numbers may be left out."""
+    file = text
+    numbers: list[int] = []
+    while len(numbers) < 2 and file.rpartition(":")[2].isdecimal():
+        file, _, number = file.rpartition(":")
+        numbers.insert(0, int(number))
+    line, column = (*numbers, 0, 0)[:2]
+    return Place(file, line, column)
 
 
 class Rule(Located):

@@ -138,6 +138,14 @@ class RegraftError(Exception):
         return "\n".join(map(str, self.diagnostics))
 
 
+def with_hints(diagnostics: Iterable[Diagnostic], *hints: str) -> RegraftError:
+    """An error of `diagnostics`, whose last one gets a note for each of `hints`."""
+    *others, last = diagnostics
+    return RegraftError(
+        [*others, last._replace(notes=(*last.notes, *map(note, hints)))]
+    )
+
+
 def closest(word: str, choices: Iterable[str], cutoff: float = 0.6) -> str | None:
     """The choice that `word` most likely misspells."""
     from difflib import get_close_matches

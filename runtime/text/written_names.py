@@ -12,12 +12,12 @@ from collections.abc import Iterator
 from itertools import accumulate
 
 from regraft.runtime.ir import Block, Operation, Region, Value
+from regraft.runtime.ir.literals import STRING
 from regraft.runtime.ir.locations import Location, Offset, place_of
 from regraft.runtime.text.naming import Named, Names, blocks_of, result_list
 from regraft.runtime.text.scanner import SUFFIX_NAME
 
-_STRING = r'"(?:[^"\\\n]++|\\.)*+"'
-_STRING_OR_COMMENT = re.compile(rf"{_STRING}|//.*+")
+_STRING_OR_COMMENT = re.compile(rf"{STRING}|//.*+")
 _VALUE = re.compile(rf"%{SUFFIX_NAME}")
 _GROUP = re.compile(rf"({_VALUE.pattern})(?:\s*+:\s*+([0-9]{{1,9}}+))?")
 # It matches lists of operands too, so that the search does not start over inside them.
@@ -25,7 +25,7 @@ _LIST = re.compile(
     rf"{_GROUP.pattern}(?:\s*+,\s*+{_GROUP.pattern})*+(?P<is>\s*+=\s*+)?"
 )
 _LABEL = re.compile(rf"(\^{SUFFIX_NAME})\s*+(?:\(\s*+\)\s*+)?[:(]\s*+")
-_TOKEN = re.compile(rf"{_STRING}|(%{SUFFIX_NAME}(?:#[0-9]++)?|\^{SUFFIX_NAME})")
+_TOKEN = re.compile(rf"{STRING}|(%{SUFFIX_NAME}(?:#[0-9]++)?|\^{SUFFIX_NAME})")
 # After one of these marks, a `loc(...)` is an attribute, or the value of an alias.
 _LOCATION = re.compile(r"(?:([=,\[(<])\s*+)?\bloc\s*+\(")
 # How far back along its line the start of an op is looked for.

@@ -15,7 +15,8 @@ from regraft.runtime.ir.definitions import OpDefinition
 from regraft.runtime.ir.known_ops import KNOWN_OPS, known_op
 from regraft.runtime.ir.segments import successor_operands
 from regraft.runtime.ir.symbols import SymbolTables
-from regraft.runtime.ir.types import FunctionType, IndexType, Type
+from regraft.runtime.ir.types import IndexType, Type
+from regraft.runtime.rewrite.converted_types import signature_of
 from regraft.runtime.verifier.fault import Fault, Kind, listing, types_of
 from regraft.runtime.verifier.symbols import callee_of
 
@@ -92,7 +93,7 @@ class DialectChecks:
         entry = entries[0] if entries else None
         if known_op(op.name).returns_with:
             # A gpu.func has more arguments, for the memory that it allocates.
-            if entry and op.name != "gpu.func" and (signature := _signature(op)):
+            if entry and op.name != "gpu.func" and (signature := signature_of(op)):
                 said = "the function's type says"
                 yield from _differ(
                     op, Kind.ARGUMENT_TYPES, entry.arguments, said, signature.inputs
@@ -160,7 +161,7 @@ class DialectChecks:
             yield Fault(
                 op, Kind.SYMBOL, f"needs a 'func.func', but {reference} {found}"
             )
-        elif (signature := _signature(function)) is None:
+        elif (signature := signature_of(function)) is None:
             return
         elif op.name == "func.constant":
             yield from _differ(
@@ -210,7 +211,7 @@ def _return_faults(op: Operation) -> Iterator[Fault]:
         if op.name != "llvm.return":
             where = f"must be in a '{_RETURNS[op.name]}', not in a '{function.name}'"
             yield Fault(op, Kind.PARENT, where)
-    elif signature := _signature(function):
+    elif signature := signature_of(function):
         said = "the function's type says"
         yield from _differ(
             op, Kind.RETURNED_TYPES, op.operands, said, signature.results
@@ -272,13 +273,6 @@ def _differ(
     if found != list(wanted):
         has = f"{verb or _VERBS[kind]} {listing(found)}"
         yield Fault(op, kind, f"{has}, but {said} {listing(wanted)}")
-
-
-def _signature(function: Operation) -> FunctionType | None:
-    found = function.get_attr("function_type")
-    if isinstance(found, TypeAttr) and isinstance(found.value, FunctionType):
-        return found.value
-    return None
 
 
 def _argument_types(block: Block | None) -> list[Type]:

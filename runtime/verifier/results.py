@@ -11,7 +11,11 @@ from typing import Final, TypeAlias
 from regraft.runtime.ir import Block, Operation
 from regraft.runtime.ir.definitions import OpDefinition
 from regraft.runtime.ir.locations import place_of
-from regraft.runtime.support.diagnostics import Diagnostic, RegraftError, note
+from regraft.runtime.support.diagnostics import (
+    Diagnostic,
+    RegraftError,
+    with_hints,
+)
 from regraft.runtime.verifier.fault import Fault, Kind
 from regraft.runtime.verifier.walk import Verifier
 
@@ -100,10 +104,9 @@ def _position(op: Operation) -> _Position:
 
 def invalid_result(errors: Iterator[Diagnostic], count: int, hint: str) -> RegraftError:
     """The first few of `count` errors, and then a hint on what to do."""
-    *shown, last = islice(errors, _MOST_ERRORS)
     if count > _MOST_ERRORS:
         hint = f"{count - _MOST_ERRORS:,} more errors are left out; {hint}"
-    return RegraftError([*shown, last._replace(notes=(*last.notes, note(hint, None)))])
+    return with_hints(islice(errors, _MOST_ERRORS), hint)
 
 
 def _units(module: Operation, edited: Iterable[Block | None]) -> list[Operation]:

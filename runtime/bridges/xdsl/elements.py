@@ -84,11 +84,7 @@ class Storage:
                 size = (self._scalar.width + 7) // 8
                 data = b"".join(n.to_bytes(size, "little") for n in self._bits(data))
             return f'"0x{data.hex().upper()}"'
-        texts = self._spell_each(data)
-        for size in reversed(dense.static_shape(self._type)):
-            rows = range(0, len(texts), size)
-            texts = [f"[{', '.join(texts[row : row + size])}]" for row in rows]
-        return texts[0]
+        return dense.nested(self._spell_each(data), dense.static_shape(self._type))
 
     def _is_splat(self, data: bytes) -> bool:
         return data.startswith(memoryview(data)[self._step :])
