@@ -36,6 +36,11 @@ def arities(groups: tuple[Group, ...]) -> str:
     return "".join(marks[group.arity] for group in groups)
 
 
+def usually_segmented(groups: tuple[Group, ...]) -> bool:
+    """Whether an attribute holds the sizes of `groups`, if the op does not say."""
+    return sum(group.arity != "single" for group in groups) > 1
+
+
 @dataclass(frozen=True)
 class AttributeDef:
     """A declared attribute. An attribute with a default also counts as `optional`.

@@ -13,6 +13,11 @@ from regraft.runtime.support.diagnostics import Place
 from regraft.runtime.text import parse_attribute
 
 
+def next_number(number: int, flags: bool) -> int:
+    """The number of a case that gives none, if the case before it has `number`."""
+    return 1 << number.bit_length() if flags else number + 1
+
+
 @dataclass(frozen=True)
 class EnumDef:
     """The name and number of each case, and how an attribute holds one.

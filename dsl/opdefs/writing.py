@@ -12,8 +12,9 @@ from regraft.dsl.opdefs.definitions import (
     Imported,
     OdsConstraint,
     OpDef,
+    usually_segmented,
 )
-from regraft.dsl.opdefs.enums import EnumDef
+from regraft.dsl.opdefs.enums import EnumDef, next_number
 from regraft.dsl.syntax import tree
 from regraft.dsl.syntax.tokens import RESERVED
 from regraft.runtime.ir.types import Type
@@ -84,7 +85,7 @@ def _enum(enum: EnumDef) -> str:
     cases, following = [], int(flags)
     for name, number in enum.cases:
         cases.append(_key(name) if number == following else f"{_key(name)} = {number}")
-        following = 1 << number.bit_length() if flags else number + 1
+        following = next_number(number, flags)
     options = [
         (
             f"spelled({quoted(enum.spelling)})"
@@ -118,9 +119,7 @@ def _op(op: OpDef) -> str:
 def _options(op: OpDef) -> Iterator[str]:
     yield from sorted(op.traits)
     sides = {"operands": op.operands, "results": op.results}
-    usual = [
-        s for s, groups in sides.items() if sum(g.arity != "single" for g in groups) > 1
-    ]
+    usual = [s for s, groups in sides.items() if usually_segmented(groups)]
     recorded = ["operands"] * op.operand_segments + ["results"] * op.result_segments
     if recorded != usual:
         yield f"segments({', '.join(recorded)})"

@@ -6,15 +6,11 @@ in no proof until someone has added it to one of these sets.
 
 from __future__ import annotations
 
+from regraft.dsl.syntax.tokens import words
 from regraft.runtime.ir.attributes import Attribute
 from regraft.runtime.ir.types import ShapedType
 
-
-def _names(text: str) -> frozenset[str]:
-    return frozenset(text.split())
-
-
-SAME_FOR_EVERY_SHAPE = _names("""
+SAME_FOR_EVERY_SHAPE = words("""
     present length reverse at contains index_of permute
     is_int_attr is_float_attr is_splat splat signed unsigned float_of bits string
     int_attr float_attr float_attr_of_int bits_attr
@@ -26,7 +22,7 @@ SAME_FOR_EVERY_SHAPE = _names("""
     """)
 """Functions that ignore shapes, so a proof for one shape holds for every shape."""
 
-WITHOUT_SHAPES = _names("""
+WITHOUT_SHAPES = words("""
     mul div rem shl shr fdiv frem to_float float_of_int int_of_float
     abs_int abs_float min_int min_float max_int max_float floor_div ceil_div power
     is_pow2 log2 popcount trailing_zeros floor ceil sqrt is_nan is_inf sign_bit is_close

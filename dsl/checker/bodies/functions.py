@@ -22,7 +22,7 @@ from regraft.dsl.model import terms
 from regraft.dsl.model.kinds import BOOL, tuple_of
 from regraft.dsl.model.rules import Function, Search, Step, Test
 from regraft.dsl.model.terms import Call, Const, Term, Var
-from regraft.dsl.model.walking import own_parts, rebuild_step, terms_of
+from regraft.dsl.model.walking import parts_of, rebuild_step, terms_of
 from regraft.dsl.syntax import tree
 
 MAX_WEIGHT = 100_000
@@ -91,8 +91,7 @@ def call(
     if not kind.parts:
         return found
     whole = found if body.conditional else body.hold(found, "results", span)
-    labels = tuple(part.name.text if part.name else None for part in results)
-    return replace(coercions.taken_apart(whole), labels=labels)
+    return replace(coercions.taken_apart(whole), labels=helpers.labels(helper.node))
 
 
 def compile_in(
@@ -168,15 +167,11 @@ def _pass_on(function: Function, count: int, captured: tuple[Var, ...]) -> None:
 
 def _reached(start: Function) -> set[Function]:
     """The functions that a call of `start` may go on to call."""
-    found: set[Function] = set()
-    pending = [start]
-    while pending:
-        for part in own_parts(pending.pop()):
-            if isinstance(part, Call) and isinstance(part.callee, Function):
-                if part.callee not in found:
-                    found.add(part.callee)
-                    pending.append(part.callee)
-    return found
+    return {
+        part.callee
+        for part in parts_of([start])
+        if isinstance(part, Call) and isinstance(part.callee, Function)
+    }
 
 
 def outline(body: Context, check: Callable[[Context], Entity], span: tree.Span) -> Term:

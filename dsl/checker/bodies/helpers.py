@@ -195,8 +195,21 @@ def results(
             term = body.hold(term, "result", span)
             constraints.apply(body, wanted, term, span)
         found.append(term)
-    labels = tuple(r.name.text if r.name else None for r in node.results or ())
-    return found[0] if len(found) == 1 else Tuple(tuple(found), labels)
+    return found[0] if len(found) == 1 else Tuple(tuple(found), labels(node))
+
+
+def labels(node: tree.Helper | tree.HelperType) -> tuple[str | None, ...]:
+    """The name of each result, or None for one that has no name."""
+    return tuple(r.name.text if r.name else None for r in node.results or ())
+
+
+def need_place_to_edit(
+    body: Context, helper: Helper | SomeHelper, span: tree.Span, asking: bool
+) -> None:
+    """Refuse a call of a `Rewrite` where the IR may not be edited."""
+    if helper.node.kind == "Rewrite" and (asking or not body.edits):
+        where = "a condition" if asking else f"a {body.section}"
+        raise refuse(span, f"the Rewrite '{helper.name}' cannot be called in {where}")
 
 
 def call(
@@ -208,9 +221,7 @@ def call(
 ) -> Entity:
     node = helper.node
     check_alone(body.unit, helper, span)
-    if node.kind == "Rewrite" and (asking or not body.edits):
-        where = "a condition" if asking else f"a {body.section}"
-        raise refuse(span, f"the Rewrite '{helper.name}' cannot be called in {where}")
+    need_place_to_edit(body, helper, span, asking)
     if node.kind == "Constraint" and body.edits and not (asking or node.results):
         hint = note(f"move it to the match, or write 'where {helper.name}(...);'")
         message = f"the Constraint '{helper.name}' cannot be called in a rewrite"

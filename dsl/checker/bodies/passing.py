@@ -65,16 +65,12 @@ def call(
 ) -> Entity:
     """A call, checked before any helper is passed. Its results are only stand-ins."""
     takes, gives = kinds_of(body, callee.node)
-    if callee.node.kind == "Rewrite" and (asking or not body.edits):
-        where = "a condition" if asking else f"a {body.section}"
-        raise refuse(span, f"the Rewrite '{callee.name}' cannot be called in {where}")
+    helpers.need_place_to_edit(body, callee, span, asking)
     requirements.need_count(callee.name, len(takes), len(arguments), span)
     for (found, where_given), kind in zip(arguments, takes, strict=True):
         coercions.convert(body, found, kind, where_given)
     if callee.node.kind == "Constraint" and (asking or body.section == "function"):
         return Const(None, BOOL)
     results = tuple(Const(None, kind) for kind in gives)
-    labels = tuple(
-        part.name.text if part.name else None for part in callee.node.results or ()
-    )
+    labels = helpers.labels(callee.node)
     return results[0] if len(results) == 1 else Tuple(results, labels)

@@ -42,10 +42,7 @@ def call(
     invoked = Apply("invoke", (made.variable, *given), kind)
     found = calls.perform(body, invoked, span)
     if isinstance(found, Tuple):
-        results = helper.node.results or ()
-        return replace(
-            found, labels=tuple(r.name.text if r.name else None for r in results)
-        )
+        return replace(found, labels=helpers.labels(helper.node))
     return found
 
 

@@ -8,7 +8,7 @@ from regraft.dsl.checker.declarations import rules
 from regraft.dsl.checker.state.context import Context, already_defined
 from regraft.dsl.checker.state.report import refuse
 from regraft.dsl.opdefs.definitions import OdsConstraint
-from regraft.dsl.opdefs.enums import EnumDef
+from regraft.dsl.opdefs.enums import EnumDef, next_number
 from regraft.dsl.syntax import tree
 from regraft.runtime.support.diagnostics import RegraftError, note
 
@@ -114,5 +114,5 @@ def _cases(node: tree.Definition, *, flags: bool) -> tuple[tuple[str, int], ...]
             case _:
                 raise refuse(case.span, "expected a case, such as 'fast' or 'fast = 1'")
         numbers[name] = number
-        following = 1 << number.bit_length() if flags else number + 1
+        following = next_number(number, flags)
     return tuple(numbers.items())

@@ -12,7 +12,13 @@ from regraft.dsl.checker.state.report import refuse
 from regraft.dsl.checker.state.scope import OpName
 from regraft.dsl.model.kinds import ATTR, TYPE, TYPES, VALUE, VALUES
 from regraft.dsl.model.terms import Term, Var
-from regraft.dsl.opdefs.definitions import Arity, AttributeDef, Group, OpDef
+from regraft.dsl.opdefs.definitions import (
+    Arity,
+    AttributeDef,
+    Group,
+    OpDef,
+    usually_segmented,
+)
 from regraft.dsl.syntax import tree
 from regraft.runtime.ir.attributes import Attribute
 from regraft.runtime.ir.types import Type
@@ -45,8 +51,8 @@ def define(body: Context, node: tree.OpDeclaration, *, imported: bool = False) -
         _groups(body, node.regions, "Region"),
         _groups(body, node.successors, "Block"),
         frozenset(options).intersection(TRAITS),
-        operand_segments=sum(group.arity != "single" for group in operands) > 1,
-        result_segments=sum(group.arity != "single" for group in results) > 1,
+        operand_segments=usually_segmented(operands),
+        result_segments=usually_segmented(results),
         summary=node.doc,
         place=node.name.span.place,
         imported=imported,

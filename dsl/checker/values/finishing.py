@@ -27,7 +27,13 @@ from regraft.dsl.model.rules import (
     Test,
 )
 from regraft.dsl.model.terms import Apply, Call, Comprehension, Const, Term, Var
-from regraft.dsl.model.walking import all_actions, all_terms, rebuild_action, terms_of
+from regraft.dsl.model.walking import (
+    all_actions,
+    all_terms,
+    rebuild_action,
+    rebuild_step,
+    terms_of,
+)
 from regraft.dsl.passes.ordering import Scheduler
 from regraft.dsl.syntax.tree import Span
 from regraft.dsl.wording import excerpt
@@ -161,18 +167,14 @@ def _fill_types(body: Context, result: Term | None) -> Term | None:
     body.rewrite.built = {
         a.variable: a for a in all_actions(body.rewrite.actions) if isinstance(a, Build)
     }
-    for index, condition in enumerate(body.rewrite.prepared):
-        if isinstance(condition, Bind):
-            body.rewrite.prepared[index] = replace(
-                condition, value=fill(condition.value)
-            )
-        elif isinstance(condition, Test):
-            found = condition.found
-            body.rewrite.prepared[index] = replace(
-                condition,
-                condition=fill(condition.condition),
-                found=found if isinstance(found, tuple) else fill(found),
-            )
+    body.rewrite.prepared = [
+        (
+            rebuild_step(condition, fill)
+            if isinstance(condition, Bind | Test)
+            else condition
+        )
+        for condition in body.rewrite.prepared
+    ]
     return result and fill(result)
 
 

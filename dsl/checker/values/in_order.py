@@ -49,8 +49,7 @@ def lift(body: Context, actions: Sequence[Action], *, edited: bool) -> list[Acti
     for action in actions:
         if isinstance(action, Bind | Test):
             (term,) = terms_of(action)
-            known = state.assigned.isdisjoint(terms.variables(term))
-            if known and not terms.is_edit(term) and not (edited and _must_wait(term)):
+            if _is_known_early(body, term, edited):
                 if isinstance(action, Bind):
                     state.assigned.discard(action.variable)
                 elif not isinstance(action.found, tuple) and action.shape:
@@ -66,14 +65,22 @@ def lift(body: Context, actions: Sequence[Action], *, edited: bool) -> list[Acti
     return kept
 
 
+def _is_known_early(body: Context, term: Term, edited: bool) -> bool:
+    """Whether `term` comes out the same ahead of all the edits."""
+    return (
+        body.rewrite.assigned.isdisjoint(terms.variables(term))
+        and not terms.is_edit(term)
+        and not (edited and _must_wait(term))
+    )
+
+
 def _lift_parts(body: Context, span: Span, edited: bool, whole: Term) -> Term:
     """`whole`, with a variable for each part that can fail and is known early."""
 
     def change(term: Term) -> Term | None:
         if not terms.can_fail(term):
             return term
-        known = body.rewrite.assigned.isdisjoint(terms.variables(term))
-        if known and not terms.is_edit(term) and not (edited and _must_wait(term)):
+        if _is_known_early(body, term, edited):
             variable = body.variable(
                 f"new_{term.kind.name.lower().replace('?', 'entries')}", term.kind, span
             )
