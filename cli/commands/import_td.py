@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import click
 
-from regraft.cli.common.options import output_option
+from regraft.cli.common.options import include_option, output_option, tblgen_option
 from regraft.cli.common.overwriting import spare
 from regraft.cli.common.streams import open_output
 from regraft.codegen.compiling import Settings
@@ -14,16 +14,8 @@ from regraft.codegen.project import project_of
 @click.command("import-td")
 @click.argument("paths", metavar="FILE.td...", nargs=-1, required=True)
 @output_option
-@click.option(
-    "-I",
-    "include_dirs",
-    metavar="DIR",
-    multiple=True,
-    help="Look for included files here too. May be repeated.",
-)
-@click.option(
-    "--tblgen", metavar="PROGRAM", help="The llvm-tblgen that reads .td files."
-)
+@include_option
+@tblgen_option
 @click.option(
     "--include",
     "shared",

@@ -221,20 +221,23 @@ reader_options = _group(
     ],
 )
 
+include_option = click.option(
+    "-I",
+    "include_dirs",
+    metavar="DIR",
+    multiple=True,
+    help="Look for included files here too. May be repeated.",
+)
+tblgen_option = click.option(
+    "--tblgen", metavar="PROGRAM", help="The llvm-tblgen that reads .td files."
+)
+
 rule_options = _group(
     "reading",
     RuleOptions,
     [
-        click.option(
-            "-I",
-            "include_dirs",
-            metavar="DIR",
-            multiple=True,
-            help="Look for included files here too. May be repeated.",
-        ),
-        click.option(
-            "--tblgen", metavar="PROGRAM", help="The llvm-tblgen that reads .td files."
-        ),
+        include_option,
+        tblgen_option,
         single_option(
             "--natives",
             metavar="MODULE",

@@ -23,13 +23,16 @@ _SELECTING = frozenset(
 
 def sight(rule: Rule, made: Procedure) -> str | None:
     """The rule's `sees`, or None if it may see anything or converts nothing."""
-    parts = list(parts_of([rule]))
     if (
         made.replacing is None
         or rule.undoes
         or made.unsettled is not None
         or made.settles_all
-        or not any(_is(part, "converted_types") for part in parts)
+    ):
+        return None
+    parts = list(parts_of([rule]))
+    if (
+        not any(_is(part, "converted_types") for part in parts)
         or not all(map(_stays_at_root, parts))
         or not _takes_only_converted(made)
     ):
