@@ -168,9 +168,7 @@ def split(
     """
     values = op.operands if side == "operands" else list(op.results)
     if equally:
-        single = arities.count("1")
-        share = (len(values) - single) // max(len(arities) - single, 1)
-        sizes = [1 if arity == "1" else share for arity in arities]
+        sizes = segments.equal_sizes(len(values), arities)
     else:
         sizes = segments.segment_sizes(op, f"{side[:-1]}SegmentSizes")
     if len(sizes) != len(arities) or sum(sizes) != len(values):

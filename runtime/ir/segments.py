@@ -31,6 +31,13 @@ def segment_sizes(op: Operation, attribute: str) -> list[int]:
     return []
 
 
+def equal_sizes(count: int, arities: str) -> list[int]:
+    """The sizes if the groups of variable length share the spare values equally."""
+    single = arities.count("1")
+    share = (count - single) // max(len(arities) - single, 1)
+    return [1 if arity == "1" else share for arity in arities]
+
+
 def sizes_attribute(sizes: Iterable[int]) -> Attribute:
     return DenseArrayAttr(IntegerType(32), sizes)
 
@@ -54,9 +61,7 @@ def successor_operands(
         return None
     sizes = segment_sizes(op, "operandSegmentSizes")
     if not sizes and ((definition and definition.parts) or arities == "*"):
-        single = arities.count("1")
-        share = (len(op.operands) - single) // (len(arities) - single)
-        sizes = [1 if arity == "1" else share for arity in arities]
+        sizes = equal_sizes(len(op.operands), arities)
     groups = _split(range(len(op.operands)), sizes)
     return [g for g, arity in zip(groups, arities, strict=False) if arity == "*"]
 
